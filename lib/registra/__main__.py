@@ -1,0 +1,3 @@
+from registra.cli.main import main
+
+main()

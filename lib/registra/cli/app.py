@@ -1,0 +1,47 @@
+"""The command groups, and the options that commands share."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="registra")
+def app() -> None:
+    """Build a Delta corpus in which every text is labelled by how it is written."""
+
+
+@app.group()
+def train() -> None:
+    """Train a model."""
+
+
+@app.group()
+def evaluate() -> None:
+    """Measure a model."""
+
+
+def with_settings(command: Command) -> Command:
+    """Add --lake, --config and --set; the command receives them, validated, as `settings`."""
+
+    @click.option("--lake", metavar="DIR_OR_URI", envvar="REGISTRA_LAKE", help="Where the tables live.")
+    @click.option("--config", metavar="FILE", multiple=True, help="YAML settings; a later file wins.")
+    @click.option("--set", "overrides", metavar="SECTION.KEY=VALUE", multiple=True, help="Change one setting.")
+    @functools.wraps(command)
+    def configured(lake: str | None, config: tuple[str, ...], overrides: tuple[str, ...], **arguments: Any) -> None:
+        from registra.settings import load_settings
+
+        command(settings=load_settings(config, overrides, lake=lake), **arguments)
+
+    return configured
+
+
+def print_json(result: Any) -> None:
+    click.echo(json.dumps(result, ensure_ascii=False, default=str))

@@ -1,0 +1,3 @@
+"""Main-text extraction from HTML."""
+
+KINDS: dict[str, str] = {}

@@ -1,0 +1,7 @@
+"""Settings for main-text extraction."""
+
+from registra.section import Section
+
+
+class ExtractionOptions(Section):
+    """Settings."""

@@ -1,0 +1,7 @@
+"""Settings for the formality network."""
+
+from registra.section import Section
+
+
+class FormalityOptions(Section):
+    """Settings."""

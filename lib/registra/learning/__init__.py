@@ -1,0 +1,1 @@
+"""What all models share: their interface, training, self-training and metrics."""

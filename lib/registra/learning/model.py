@@ -1,0 +1,125 @@
+"""The one model interface: texts in, probabilities or vectors out; save and load."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from registra.errors import RegistraError
+from registra.text.language import identify_languages
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+UNDETERMINED = "undetermined"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A text that the model cannot read is `undetermined`, with no confidence and no probabilities."""
+
+    label: str
+    labels: list[str]
+    confidence: float | None
+    probabilities: dict[str, float]
+
+
+class Model(ABC):
+    """Stored as a folder: a JSON manifest beside weights in a format that runs no code."""
+
+    kind: ClassVar[str]
+    """The stored name of the class, listed in its package's KINDS."""
+    task: str
+
+    @abstractmethod
+    def write(self, folder: Path) -> Mapping[str, Any]:
+        """Write the weights and return the rest of the state, for the manifest."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
+        """The inverse of `write`. `device` is `cpu` or `cuda:N`."""
+
+    def save(self, folder: str | Path) -> Path:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        manifest = {"format_version": FORMAT_VERSION, "kind": self.kind, "task": self.task, **self.write(folder)}
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        return folder
+
+    @classmethod
+    def load(cls, folder: str | Path, device: str = "cpu") -> Self:
+        return cls.read(Path(folder), read_manifest(Path(folder)), device)
+
+
+class Classifier(Model):
+    classes: tuple[str, ...]
+    """The columns of `probabilities`, in order."""
+    reads: tuple[str, ...] = ("text", "language")
+    """The columns of a batch that the model needs."""
+
+    @abstractmethod
+    def probabilities(self, batch: pa.Table) -> np.ndarray:
+        """One row per text and one column per class; a row of NaN for a text that the model cannot read."""
+
+    def decide(self, probabilities: np.ndarray) -> list[list[str]]:
+        """For each row, the labels that apply, the main one first; none means undetermined. Never given NaN."""
+        return [[self.classes[best]] for best in probabilities.argmax(axis=1)]
+
+    def classify(self, batch: pa.Table) -> list[Prediction]:
+        predictions = [Prediction(UNDETERMINED, [], None, {}) for _ in range(batch.num_rows)]
+        if not predictions:
+            return predictions
+        probabilities = self.probabilities(batch)
+        readable = np.flatnonzero(~np.isnan(probabilities).any(axis=1))
+        # Rounded, so that a text gets the same numbers whatever batch it is in.
+        rounded = probabilities[readable].astype(np.float64).round(4).tolist()
+        for row, values, labels in zip(readable, rounded, self.decide(probabilities[readable]), strict=True):
+            by_class = dict(zip(self.classes, values, strict=True))
+            confidence = by_class[labels[0]] if labels else max(values)
+            predictions[row] = Prediction(labels[0] if labels else UNDETERMINED, labels, confidence, by_class)
+        return predictions
+
+    def predict(self, texts: Sequence[str], languages: Sequence[str | None] | None = None) -> list[Prediction]:
+        """Label texts. Their languages are identified unless given."""
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts; for one, call predict([text])")
+        found = identify_languages(texts) if languages is None else languages
+        columns = {"text": pa.array(texts, pa.string()), "language": pa.array(found, pa.string())}
+        return self.classify(pa.table(columns))
+
+
+class Encoder(Model):
+    dimensions: int
+
+    @abstractmethod
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """One float32 vector of unit length per text."""
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        stored_version = manifest["format_version"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise RegistraError(f"{folder} is not a Registra model: its {MANIFEST} is missing or damaged") from error
+    if stored_version > FORMAT_VERSION:
+        raise RegistraError(
+            f"{folder} has model format {stored_version} and this release reads up to {FORMAT_VERSION}: "
+            "upgrade Registra"
+        )
+    return manifest
+
+
+def model_version(folder: Path) -> str:
+    """A hash of the stored model, the same wherever the folder is copied."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".")):
+        with path.open("rb") as file:
+            digest.update(path.relative_to(folder).as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:12]

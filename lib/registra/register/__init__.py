@@ -1,0 +1,3 @@
+"""Web registers in any language (Laippala et al. 2019)."""
+
+KINDS: dict[str, str] = {}

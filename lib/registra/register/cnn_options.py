@@ -1,0 +1,7 @@
+"""Settings for the register paper's experiments."""
+
+from registra.section import Section
+
+
+class CnnOptions(Section):
+    """Settings."""

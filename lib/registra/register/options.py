@@ -1,0 +1,7 @@
+"""Settings for register models."""
+
+from registra.section import Section
+
+
+class RegisterOptions(Section):
+    """Settings."""

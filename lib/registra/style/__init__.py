@@ -1,0 +1,3 @@
+"""Style embeddings (Kole 2024)."""
+
+KINDS: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""Segments, languages and fingerprints of plain text."""
