@@ -1,7 +1,19 @@
 """Settings for main-text extraction."""
 
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
 from registra.section import Section
 
 
 class ExtractionOptions(Section):
-    """Settings."""
+    method: Literal["blocks", "trafilatura"] = "blocks"
+    """`blocks` lets a learned model choose among the page's text blocks; `trafilatura` is several times slower."""
+    model: Path | None = None
+    """A folder written by `registra train extractor`, to use in place of the shipped model."""
+    max_bytes: int = Field(5_000_000, gt=0)
+    """A larger page is rejected as `too_large`."""
+    max_depth: int = Field(1000, gt=0)
+    """A page whose elements nest deeper is rejected as `too_deep`."""
