@@ -1,0 +1,114 @@
+"""Texts with their registers: the CORE corpora as published, and a user's own tables."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import fsspec
+import pyarrow as pa
+
+from registra.errors import RegistraError
+from registra.register.scheme import parse_labels
+from registra.text.language import identify_languages
+
+log = logging.getLogger(__name__)
+
+SCHEMA = pa.schema(
+    {
+        "source": pa.string(),
+        "line": pa.int64(),
+        "text": pa.string(),
+        "language": pa.string(),
+        "labels": pa.list_(pa.string()),
+    }
+)
+COLUMNS = {
+    "text": ("text", "body", "content"),
+    "labels": ("labels", "label", "registers", "register"),
+    "language": ("language", "lang"),
+}
+# The folders of multilingual CORE, which calls Japanese `jp`.
+_FOLDERS = {code: code for code in "ar ca en es fa fi fr hi id no pt sv tr ur zh".split()} | {"jp": "ja"}
+
+Record = tuple[int, str, str, str | None]
+"""Line, labels as written, text and language."""
+
+
+def read_corpus(paths: Sequence[str | Path], split: str = "train", language: str | None = None) -> pa.Table:
+    """The labelled texts of files and folders, in SCHEMA; labels are today's codes, main registers first.
+
+    A folder stands for the files below it that are named after `split`, such as fi/train.tsv.gz. Rows with no label
+    or no text are counted and left out. A language that the data does not state is `language`, or is identified.
+    """
+    return pa.concat_tables(_read_file(file, language) for path in paths for file in find_split(Path(path), split))
+
+
+def find_split(path: Path, split: str) -> list[Path]:
+    if not path.exists():
+        raise RegistraError(f"{path} does not exist")
+    files = sorted(path.rglob(f"{split}.*")) if path.is_dir() else [path]
+    if not files:
+        raise RegistraError(f"{path} holds no file such as {split}.tsv or {split}.csv: name the files to read")
+    return files
+
+
+def require_examples(corpus: pa.Table, classes: Sequence[str], way_out: str = "add some") -> None:
+    """Refuse a corpus in which one of the classes never occurs."""
+    counts = Counter(code for labels in corpus["labels"].to_pylist() for code in labels)
+    if missing := [code for code in classes if not counts[code]]:
+        spans = corpus.group_by("source", use_threads=False).aggregate([("line", "min"), ("line", "max")]).to_pylist()
+        places = ", ".join(f"{span['source']} (lines {span['line_min']} to {span['line_max']})" for span in spans)
+        raise RegistraError(f"no example of {', '.join(missing)} in {places or 'the data'}: {way_out}")
+
+
+def _read_file(path: Path, language: str | None) -> pa.Table:
+    rows, left_out = [], 0
+    for line, field, text, stated in _read_core(path) if _is_core(path) else _read_table(path):
+        try:
+            labels = parse_labels(field)
+        except ValueError as error:
+            raise RegistraError(f"{path}, line {line}: {error}") from None
+        if labels and text.strip():
+            rows.append(dict(zip(SCHEMA.names, (str(path), line, text, language or stated, labels), strict=True)))
+        else:
+            left_out += 1
+    if not rows:
+        raise RegistraError(f"{path} holds no row with both a label and a text")
+    if left_out:
+        log.info("%s: left out %d rows with no label or no text", path, left_out)
+    unstated = [row for row in rows if not row["language"]]
+    for row, found in zip(unstated, identify_languages([str(row["text"]) for row in unstated]), strict=True):
+        row["language"] = found
+    return pa.Table.from_pylist(rows, SCHEMA)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with fsspec.open(path, "rt", compression="infer", encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        yield from file
+
+
+def _is_core(path: Path) -> bool:
+    """CORE's files are the tab-separated ones without a header."""
+    if not {".tsv", ".txt"} & {suffix.lower() for suffix in path.suffixes}:
+        return False
+    cells = {cell.strip(' "\r\n').lower() for line in islice(_lines(path), 20) for cell in line.split("\t")}
+    return not cells & set(COLUMNS["labels"])
+
+
+def _read_core(path: Path) -> Iterator[Record]:
+    for line, content in enumerate(_lines(path), 1):
+        field, tab, text = content.rstrip("\r\n").partition("\t")
+        if not tab and len(field.split()) > 8:
+            raise RegistraError(f"{path}, line {line}: expected labels, a tab and the text")
+        # English CORE has an id before the text, and Turkish spells out its line breaks.
+        yield line, field, re.sub(r"^\S{1,40}\t", "", text).replace("\\n", "\n"), _FOLDERS.get(path.parent.name)
+
+
+def _read_table(path: Path) -> Iterator[Record]:
+    from registra.sources.rows import read_rows
+
+    for row in read_rows(str(path), COLUMNS, required=("text", "labels")):
+        yield row.line, row["labels"] or "", row["text"] or "", row["language"]
