@@ -39,3 +39,14 @@ def registra(capfd):
         return Outcome(stopped.value.code, *capfd.readouterr())
 
     return command
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """The one Spark session of the tests, which jobs pick up too."""
+    from registra.lake.options import SparkOptions
+    from registra.lake.session import spark_session
+
+    # Short jobs never earn back the JVM's optimising compiler.
+    quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    return spark_session(SparkOptions(master="local[2]", conf=quick))

@@ -20,8 +20,10 @@ from registra.register.cnn_options import CnnOptions
 from registra.register.options import RegisterOptions
 from registra.section import Section
 from registra.sources.options import IngestOptions, RedditOptions
+from registra.stages.options import BatchOptions, DuplicateOptions, ModelOptions, SegmentOptions
 from registra.style.options import StyleOptions, TripletOptions
 from registra.text.options import LanguageOptions
+from registra.tracking.options import TrackingOptions
 
 
 class Settings(Section):
@@ -32,10 +34,15 @@ class Settings(Section):
     seed: int = Field(0, ge=0)
     """Fixes every random choice."""
     spark: SparkOptions = Field(default_factory=SparkOptions)
+    tracking: TrackingOptions = Field(default_factory=TrackingOptions)
+    batch: BatchOptions = Field(default_factory=BatchOptions)
     ingest: IngestOptions = Field(default_factory=IngestOptions)
     reddit: RedditOptions = Field(default_factory=RedditOptions)
     extraction: ExtractionOptions = Field(default_factory=ExtractionOptions)
     language: LanguageOptions = Field(default_factory=LanguageOptions)
+    duplicates: DuplicateOptions = Field(default_factory=DuplicateOptions)
+    segments: SegmentOptions = Field(default_factory=SegmentOptions)
+    models: ModelOptions = Field(default_factory=ModelOptions)
     formality: FormalityOptions = Field(default_factory=FormalityOptions)
     registers: RegisterOptions = Field(default_factory=RegisterOptions)
     cnn: CnnOptions = Field(default_factory=CnnOptions)

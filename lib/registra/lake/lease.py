@@ -1,0 +1,76 @@
+"""One writer at a time: Delta is atomic per table, and on S3 safe for one driver only."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from fsspec import AbstractFileSystem
+
+from registra.errors import RegistraError
+from registra.lake.store import Lake
+
+# A store has no locks, so there the holder renews a file; one that misses six renewals counts as dead.
+LIFETIME_SECONDS = 120.0
+RENEWALS_PER_LIFETIME = 6
+
+
+class LakeBusy(RegistraError):
+    def __init__(self, uri: str) -> None:
+        super().__init__(f"another job is writing to {uri}: run this one again when it has ended")
+
+
+@contextmanager
+def lease(lake: Lake) -> Iterator[None]:
+    if not lake.local:
+        with renewed_lease(lake.files, lake.path("_lease"), LIFETIME_SECONDS):
+            yield
+        return
+    try:
+        Path(lake.uri).mkdir(parents=True, exist_ok=True)
+        held = FileLock(lake.path("_lease")).acquire(blocking=False)
+    except Timeout:
+        raise LakeBusy(lake.uri) from None
+    except OSError as error:
+        raise RegistraError(f"cannot write a lake at {lake.uri}: {error.strerror}") from None
+    with held:
+        yield
+
+
+@contextmanager
+def renewed_lease(files: AbstractFileSystem, folder: str, lifetime: float) -> Iterator[None]:
+    """Leases are numbered files. Of two jobs that want the next number, the store lets one create it."""
+    files.makedirs(folder, exist_ok=True)
+    files.invalidate_cache()
+    earlier = sorted(files.find(folder))
+    if earlier and json.loads(files.cat_file(earlier[-1]))["expires"] > time.time():
+        raise LakeBusy(folder.rpartition("/")[0])
+    path = f"{folder}/{int(earlier[-1].rpartition('/')[2]) + 1 if earlier else 1:012}"
+
+    def hold(seconds: float, mode: str = "overwrite") -> None:
+        files.pipe_file(path, json.dumps({"expires": time.time() + seconds}).encode(), mode=mode)
+
+    def renew() -> None:
+        while not released.wait(lifetime / RENEWALS_PER_LIFETIME):
+            with suppress(OSError):
+                hold(lifetime)
+
+    try:
+        hold(lifetime, mode="create")
+    except FileExistsError:
+        raise LakeBusy(folder.rpartition("/")[0]) from None
+    # The one before stays, so that a slow rival cannot create its number again.
+    for stale in earlier[:-1]:
+        files.rm_file(stale)
+    released = threading.Event()
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        released.set()
+        renewer.join()
+        hold(0)

@@ -1,0 +1,114 @@
+"""The Spark session: the caller's if there is one, otherwise a new, quiet one with Delta."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+from registra.errors import RegistraError
+from registra.lake.options import SparkOptions
+from registra.lake.platform import check_java, delta_jar, s3_jar
+
+DELTA = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+# Rows are whole texts, so Spark's usual 10,000 rows a batch would take gigabytes.
+TEXT_ROWS = {
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
+    "spark.sql.parquet.columnarReaderBatchSize": "512",
+    "spark.sql.session.timeZone": "UTC",
+}
+
+
+def spark_session(options: SparkOptions, s3: bool = False) -> SparkSession:
+    submitted = "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context is not None
+    spark = SparkSession.builder.getOrCreate() if submitted else _start(options, s3)
+    if "delta" not in (spark.conf.get("spark.sql.extensions", "") or "").lower() and not _on_databricks():
+        raise RegistraError(
+            f"this Spark has no Delta: submit with --properties-file conf/spark-defaults.conf, or with --packages "
+            f"{delta_jar()} {' '.join(f'--conf {key}={value}' for key, value in DELTA.items())}"
+        )
+    given = spark.sparkContext.getConf()
+    for key, value in (TEXT_ROWS | (_one_machine(spark) if is_local(spark) else {}) | options.conf).items():
+        if not given.contains(key) and (key not in options.conf or spark.conf.isModifiable(key)):
+            spark.conf.set(key, value)
+    if not given.contains("spark.log.level"):
+        spark.sparkContext.setLogLevel("ERROR")
+    return spark
+
+
+def is_local(spark: SparkSession) -> bool:
+    master = spark.sparkContext.master
+    return master == "local" or master.startswith("local[")
+
+
+def spark_path(uri: str) -> str:
+    """Hadoop's name for a location that Python and delta-rs call `uri`."""
+    return uri.replace("s3://", "s3a://", 1) if uri.startswith("s3://") and not _on_databricks() else uri
+
+
+def _on_databricks() -> bool:
+    return "DATABRICKS_RUNTIME_VERSION" in os.environ
+
+
+def _one_machine(spark: SparkSession) -> dict[str, str]:
+    """Delta's and Spark's defaults suit a cluster; on one machine they make every small commit take seconds."""
+    cores = spark.sparkContext.defaultParallelism
+    return {"spark.databricks.delta.snapshotPartitions": "1", "spark.sql.shuffle.partitions": str(cores)}
+
+
+def _start(options: SparkOptions, s3: bool) -> SparkSession:
+    check_java()
+    jars = [delta_jar(), *([s3_jar()] if s3 else []), *filter(None, [options.conf.get("spark.jars.packages")])]
+    conf = {
+        "spark.app.name": "registra",
+        "spark.master": options.master,
+        "spark.driver.memory": options.driver_memory,
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.parquet.compression.codec": "zstd",
+        "spark.hadoop.parquet.compression.codec.zstd.level": "1",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        **DELTA,
+    }
+    if s3 and (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
+        conf |= {"spark.hadoop.fs.s3a.endpoint": endpoint, "spark.hadoop.fs.s3a.path.style.access": "true"}
+    if options.master.startswith("local"):
+        conf |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+    conf |= options.conf | {"spark.jars.packages": ",".join(jars)}
+    with _output_to_log() as log:
+        try:
+            return SparkSession.builder.config(map=dict(conf)).getOrCreate()
+        except Exception as error:
+            if "unresolved dependency" in log.read_text(errors="replace"):
+                raise RegistraError(
+                    f"cannot download the jars {', '.join(jars)}: connect to the network once, or name a Maven "
+                    f"mirror with --set spark.conf.spark.jars.repositories=URL (details in {log})"
+                ) from error
+            raise RegistraError(f"Spark did not start: {str(error).splitlines()[0]} (details in {log})") from error
+
+
+@contextmanager
+def _output_to_log() -> Iterator[Path]:
+    """A JVM started in here inherits a log file as its output and error, and so never prints on ours."""
+    log, name = tempfile.mkstemp(prefix="registra-spark-", suffix=".log")
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in saved:
+            os.dup2(log, stream)
+        yield Path(name)
+    finally:
+        for stream, original in saved.items():
+            os.dup2(original, stream)
+            os.close(original)
+        os.close(log)

@@ -1,0 +1,152 @@
+"""A lake without Spark: creating its tables, reading them, and committing the few rows that the driver holds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import fsspec
+import pyarrow as pa
+from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
+from deltalake.exceptions import TableNotFoundError
+
+from registra.errors import RegistraError, UsageError
+from registra.lake.schema import Table
+from registra.lake.tables import declared_tables
+
+if TYPE_CHECKING:
+    import pyarrow.dataset as ds
+
+FORMAT_VERSION = 1
+FORMAT_PROPERTY = "registra.format_version"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How far a stage has come. Delta commits it with the rows and skips a commit whose mark it already has."""
+
+    stage: str
+    batch: int
+
+
+class Lake:
+    def __init__(self, location: str | Path | None) -> None:
+        if not location:
+            raise UsageError("say where the lake is with --lake DIR_OR_URI")
+        location = str(location).removeprefix("file://")
+        self.local = "://" not in location
+        self.uri = str(Path(location).expanduser().resolve()) if self.local else location.rstrip("/")
+        self.files = fsspec.core.url_to_fs(self.uri)[0]
+
+    @classmethod
+    def existing(cls, location: str | Path | None) -> "Lake":
+        lake = cls(location)
+        if not lake.tables():
+            raise RegistraError(f"there is no lake at {lake.uri}: make one with `registra run INPUT --lake {location}`")
+        return lake
+
+    def path(self, *parts: str) -> str:
+        return "/".join((self.uri, *parts))
+
+    def tables(self) -> dict[str, DeltaTable]:
+        """The tables that exist so far. Opening them refuses a lake from a newer release."""
+        opened = {name: self.delta(name) for name in declared_tables()}
+        return {name: delta for name, delta in opened.items() if delta is not None}
+
+    def delta(self, table: Table | str) -> DeltaTable | None:
+        path = self.path(_name(table))
+        if not self.files.exists(f"{path}/_delta_log"):
+            return None
+        try:
+            delta = DeltaTable(path)
+        except TableNotFoundError:  # Killed between making the log's folder and its first commit.
+            return None
+        stored = delta.metadata().configuration.get(FORMAT_PROPERTY)
+        if stored is None:
+            raise RegistraError(f"{path} is a Delta table that Registra did not make: choose another --lake")
+        if int(stored) > FORMAT_VERSION:
+            raise RegistraError(
+                f"{path} has table format {stored} and this release reads up to {FORMAT_VERSION}: upgrade Registra"
+            )
+        return delta
+
+    def create(self, table: Table) -> DeltaTable:
+        """The table, made first if need be."""
+        return self.delta(table) or DeltaTable.create(
+            self.path(table.name),
+            table.schema,
+            name=table.name,
+            description=table.comment,
+            configuration={FORMAT_PROPERTY: str(FORMAT_VERSION), **_skipping(table)},
+            raise_if_key_not_exists=False,
+        )
+
+    def dataset(self, table: Table | str) -> "ds.Dataset":
+        """The table as a lazy Arrow data set; empty if no job has written it yet."""
+        import pyarrow.dataset as ds
+
+        if delta := self.delta(table):
+            return delta.to_pyarrow_dataset()
+        if _name(table) not in declared_tables():
+            raise UsageError(f"a lake has no table {table!r}: choose from {', '.join(declared_tables())}")
+        return ds.dataset(declared_tables()[_name(table)].schema.empty_table())
+
+    def rows(self, table: Table | str, **equal: Any) -> list[dict[str, Any]]:
+        """The rows of a small table whose columns have the given values."""
+        rows = self.dataset(table).to_table().to_pylist(maps_as_pydicts="strict")
+        return [row for row in rows if all(row[name] == value for name, value in equal.items())]
+
+    def count(self, table: Table | str) -> int:
+        delta = self.delta(table)
+        return delta.count() if delta else 0
+
+    def append_rows(self, table: Table, rows: Iterable[Mapping[str, Any]], mark: Mark | None = None) -> None:
+        """Commit rows from the driver, in milliseconds. Columns that a row lacks are null."""
+        if mark and self.progress(table, mark.stage) >= mark.batch:
+            return
+        commit = CommitProperties(app_transactions=[Transaction(mark.stage, mark.batch)]) if mark else None
+        data = pa.Table.from_pylist(list(rows), table.schema)
+        write_deltalake(self.create(table), data, mode="append", commit_properties=commit)
+
+    def replace_rows(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
+        write_deltalake(self.create(table), pa.Table.from_pylist(list(rows), table.schema), mode="overwrite")
+
+    def progress(self, table: Table, stage: str) -> int:
+        """The last batch that the stage committed to the table; 0 if none."""
+        delta = self.delta(table)
+        return (delta and delta.transaction_version(stage)) or 0
+
+    def get_property(self, table: Table, name: str) -> str | None:
+        delta = self.delta(table)
+        return delta.metadata().configuration.get(f"registra.{name}") if delta else None
+
+    def set_property(self, table: Table, name: str, value: str) -> None:
+        self.create(table).alter.set_table_properties({f"registra.{name}": value}, raise_if_not_exists=False)
+
+    def remove(self, path: str) -> None:
+        self.files.invalidate_cache()
+        if self.files.exists(path):
+            self.files.rm(path, recursive=True)
+
+    def sql(self, query: str, parameters: Sequence[Any] = ()) -> pa.RecordBatchReader:
+        """Run a DuckDB query in which each table is a view of its name. Fill each `?` from `parameters`."""
+        import duckdb
+
+        connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+        connection.execute("SET TimeZone = 'UTC'")
+        for name in declared_tables():
+            if name in query.lower():
+                connection.register(name, self.dataset(name))
+        try:
+            return connection.execute(query, parameters).to_arrow_reader(10_000)
+        except duckdb.Error as error:
+            raise UsageError(f"{error}\nThe tables are {', '.join(self.tables())}.") from None
+
+
+def _name(table: Table | str) -> str:
+    return table if isinstance(table, str) else table.name
+
+
+def _skipping(table: Table) -> dict[str, str]:
+    names = ",".join(column.name for column in table.columns if column.skipping)
+    return {"delta.dataSkippingStatsColumns": names} if names else {"delta.dataSkippingNumIndexedCols": "0"}

@@ -1,0 +1,116 @@
+"""The tables of texts and their labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from registra.lake.schema import (
+    BATCH,
+    DOC_ID,
+    DOUBLE,
+    INT,
+    LONG,
+    NUMBERS_BY_NAME,
+    RUN_ID,
+    STRING,
+    STRINGS,
+    TIMESTAMP,
+    Column,
+    Table,
+)
+
+SEGMENT_ID = Column("segment_id", STRING, "The document's id, a hyphen and the segment's position.")
+LANGUAGE = Column("language", STRING, "The ISO 639-1 code; null where it cannot be told.", skipping=True)
+
+DOCUMENTS = Table(
+    "documents",
+    "One row per version of a page or comment.",
+    (
+        DOC_ID,
+        Column("key", STRING, "A hash of what the versions of a document share: its URL or its id."),
+        Column("dataset", STRING, "The name of the data set; by default the file's name."),
+        Column("source", STRING, "The file that it was read from."),
+        Column("position", LONG, "Its line or row in that file, or its byte offset in an archive."),
+        Column("source_id", STRING, "Its id in the input."),
+        Column("url", STRING, "Its address, as given."),
+        Column("domain", STRING, "The host of that address, without `www.`."),
+        Column("title", STRING, "Its title."),
+        Column("text", STRING, "The main text, one paragraph a line."),
+        Column("comments", STRING, "Readers' comments under the main text."),
+        LANGUAGE,
+        Column("word_count", INT, "The words of `text`; in a script without spaces, its characters."),
+        Column("author", STRING, "Who wrote it; a pseudonym by default."),
+        Column("thread_id", STRING, "The conversation that it belongs to."),
+        Column("community", STRING, "The subreddit or forum."),
+        Column("created_at", TIMESTAMP, "When it was written."),
+        Column("fetched_at", TIMESTAMP, "When it was downloaded."),
+        Column("metadata", pa.map_(STRING, STRING), "The input's other columns."),
+        Column("minhash", pa.binary(), "The signature by which copies are found."),
+        Column("duplicate_of", STRING, "The surviving document that this one copies."),
+        Column("superseded_by", STRING, "The later version that replaced this one."),
+        BATCH,
+        Column("changed_batch", LONG, "The batch that last set `duplicate_of` or `superseded_by`.", skipping=True),
+        RUN_ID,
+    ),
+)
+
+SEGMENTS = Table(
+    "segments",
+    "One row per piece of about 5,000 characters. A part's segments, joined in order, are exactly its text.",
+    (
+        SEGMENT_ID,
+        DOC_ID,
+        Column("position", INT, "Its place in the document, from 0."),
+        Column("part", STRING, "`body` or `comments`."),
+        Column("text", STRING, "The text."),
+        Column("length", INT, "Its characters."),
+        LANGUAGE,
+        BATCH,
+    ),
+)
+
+FEATURES = Table(
+    "features",
+    "One row per French segment, with one more column for each input of the formality model.",
+    (SEGMENT_ID, DOC_ID, BATCH),
+)
+
+
+def features_table(names: Sequence[str]) -> Table:
+    inputs = (Column(name, pa.float32(), "An input of the formality model.") for name in names)
+    return replace(FEATURES, columns=(*FEATURES.columns, *inputs))
+
+
+LABELS = Table(
+    "labels",
+    "One row per text, task and model version. A new model adds rows and changes none.",
+    (
+        DOC_ID,
+        replace(SEGMENT_ID, comment="The segment; null for a whole document."),
+        Column("task", STRING, "`formality` or `register`.", skipping=True),
+        Column("label", STRING, "The main label, or `undetermined`."),
+        Column("labels", STRINGS, "Every label that applies, the main one first."),
+        Column("confidence", DOUBLE, "The probability of `label`; for `undetermined`, that of the likeliest class."),
+        Column("probabilities", NUMBERS_BY_NAME, "The probability of each class."),
+        Column("model_version", STRING, "The row of `models` that gave the label.", skipping=True),
+        Column("round", INT, "The self-training round that accepted the text; otherwise null.", skipping=True),
+        BATCH,
+    ),
+)
+
+CORPUS = Table(
+    "corpus",
+    "One row per current document that is no duplicate, with its current labels.",
+    (
+        *DOCUMENTS.pick("doc_id", "dataset", "source", "source_id", "url", "domain", "title", "text", "language"),
+        *DOCUMENTS.pick("word_count", "author", "thread_id", "community", "created_at", "fetched_at", "metadata"),
+        Column("formality", STRING, "The label of most of `text`, by length; null unless that is French."),
+        Column("formality_confidence", DOUBLE, "Its mean probability over the French segments, by length."),
+        Column("register", STRING, "The likeliest main register, or `undetermined`."),
+        Column("registers", STRINGS, "Every register and sub-register that applies."),
+        Column("register_confidence", DOUBLE, "The probability of `register`."),
+        Column("register_probabilities", NUMBERS_BY_NAME, "The probability of each register."),
+        BATCH,
+    ),
+)

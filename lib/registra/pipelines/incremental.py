@@ -1,0 +1,54 @@
+"""The one incremental rule: a stage handles the batches that its current version has not finished."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from registra.lake.schema import Table
+from registra.lake.store import Lake, Mark
+from registra.lake.tables.texts import DOCUMENTS
+from registra.pipelines.job import Job
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+INGEST = "ingest"
+
+
+@dataclass(frozen=True)
+class Pending:
+    """The batches after `done`, up to and including `mark.batch`."""
+
+    done: int
+    mark: Mark
+
+    def of(self, rows: "DataFrame", column: str = "batch") -> "DataFrame":
+        return rows.where(rows[column].between(self.done + 1, self.mark.batch))
+
+
+def last_batch(lake: Lake) -> int:
+    return lake.progress(DOCUMENTS, INGEST)
+
+
+def pending(lake: Lake, table: Table, version: str, exclusive: bool = False) -> Pending | None:
+    """What this version of a stage has yet to write to the table.
+
+    An `exclusive` table holds one version's rows only, so a version that comes back after another starts over."""
+    stage = version
+    if exclusive:
+        stage = lake.get_property(table, "stage") or ""
+        if stage.rpartition("#")[0] != version:
+            lake.set_property(table, "stage", stage := f"{version}#{secrets.token_hex(4)}")
+    done, last = lake.progress(table, stage), last_batch(lake)
+    return Pending(done, Mark(stage, last)) if done < last else None
+
+
+def advance(
+    job: Job, step: str, table: Table, version: str, rows: Callable[[Pending], "DataFrame"], exclusive: bool = False
+) -> None:
+    """Commit `rows` for the pending batches, exactly once. With none pending, Spark is not started."""
+    if new := pending(job.lake, table, version, exclusive):
+        with job.step(step):
+            write = job.frames.overwrite if exclusive and not new.done else job.frames.append
+            job.counts[table.name] += write(table, rows(new), new.mark)

@@ -1,0 +1,63 @@
+"""Getting a model to the executors, and loading it once in each worker."""
+
+import shutil
+import tempfile
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkFiles, TaskContext
+from pyspark.sql import SparkSession
+
+from registra.catalog import load_folder
+from registra.lake.models import StoredModel
+from registra.lake.session import is_local
+from registra.learning.model import model_version
+
+# A worker goes back and forth between the models of a job; older ones, such as past rounds', are dropped.
+MODELS_PER_WORKER = 3
+
+_loaded: OrderedDict[tuple[str, str], Any] = OrderedDict()
+_shipped: set[tuple[str, str]] = set()
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """Stands for a model in a task's closure."""
+
+    content: str
+    local_folder: Path | None
+
+    def folder(self) -> Path:
+        return self.local_folder or Path(SparkFiles.get(f"model-{self.content}"))
+
+    def load(self) -> Any:
+        key = (self.content, task_device())
+        if key not in _loaded:
+            _loaded[key] = load_folder(self.folder(), key[1])
+            if len(_loaded) > MODELS_PER_WORKER:
+                _loaded.popitem(last=False)
+        _loaded.move_to_end(key)
+        return _loaded[key]
+
+
+def ship(spark: SparkSession, model: StoredModel | Path) -> Shipment:
+    folder = model.folder if isinstance(model, StoredModel) else model
+    content = model_version(folder)
+    if is_local(spark):
+        return Shipment(content, folder.resolve())
+    if (key := (spark.sparkContext.applicationId, content)) not in _shipped:
+        # Spark serves the archive to executors that join later, and deletes its own folder at the end.
+        scratch = tempfile.mkdtemp(dir=SparkFiles.getRootDirectory())
+        archive = shutil.make_archive(f"{scratch}/model-{content}", "tar", folder)
+        spark.sparkContext.addArchive(f"{Path(archive).as_uri()}#model-{content}")
+        _shipped.add(key)
+    return Shipment(content, None)
+
+
+def task_device() -> str:
+    """The GPU that Spark gave this task, if any."""
+    context = TaskContext.get()
+    gpu = context.resources().get("gpu") if context else None
+    return f"cuda:{gpu.addresses[0]}" if gpu and gpu.addresses else "cpu"

@@ -1,0 +1,104 @@
+"""Recording training in MLflow, from the driver."""
+
+import json
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mlflow.pyfunc
+import pyarrow as pa
+import pyarrow.parquet as pq
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Metric, Param
+
+from registra.errors import RegistraError
+
+KEY_TAG = "registra.key"
+
+
+def registered_name(task: str) -> str:
+    return f"registra-{task}"
+
+
+@dataclass(frozen=True)
+class Run:
+    client: MlflowClient
+    id: str
+
+    def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
+        now = int(time.time() * 1000)
+        self.client.log_batch(self.id, [Metric(name, float(value), now, step) for name, value in metrics.items()])
+
+    def log_file(self, path: Path) -> None:
+        self.client.log_artifact(self.id, str(path))
+
+    def log_table(self, table: pa.Table, name: str) -> None:
+        """Keep a table, such as the ids and labels trained on, as NAME.parquet."""
+        with tempfile.TemporaryDirectory() as scratch:
+            pq.write_table(table, path := Path(scratch, f"{name}.parquet"))
+            self.log_file(path)
+
+    def register(self, folder: Path, task: str, model_version: str) -> int:
+        """Add a saved model to the registry, loadable by Registra and by `mlflow.pyfunc`. Returns its number there."""
+        name = registered_name(task)
+        if not self.client.search_registered_models(f"name = '{name}'"):
+            self.client.create_registered_model(name)
+        for known in self.client.search_model_versions(f"name = '{name}' AND run_id = '{self.id}'"):
+            if known.tags.get("model_version") == model_version:
+                return int(known.version)
+        with tempfile.TemporaryDirectory() as scratch:
+            packed = f"{scratch}/model"
+            mlflow.pyfunc.save_model(
+                packed, loader_module="registra.tracking.flavor", data_path=str(folder), pip_requirements=[]
+            )
+            self.client.log_artifacts(self.id, packed, "model")
+        source = f"{self.client.get_run(self.id).info.artifact_uri}/model"
+        return int(self.client.create_model_version(name, source, self.id, {"model_version": model_version}).version)
+
+
+class Tracker:
+    def __init__(self, uri: str, artifacts: str | None, experiment: str) -> None:
+        try:
+            self.client = MlflowClient(uri, uri)
+            found = self.client.get_experiment_by_name(experiment)
+            self.experiment = found.experiment_id if found else self.client.create_experiment(experiment, artifacts)
+        except MlflowException as error:
+            place = uri.rpartition("@")[2]  # Without a password.
+            raise RegistraError(f"cannot use MLflow at {place}: start it, or change tracking.uri") from error
+
+    @contextmanager
+    def run(
+        self, name: str, parameters: Mapping[str, Any] | None = None, parent: Run | None = None, key: str | None = None
+    ) -> Iterator[Run]:
+        """A run that ends as finished or failed with the block. The same `key` resumes the same run."""
+        earlier = key and self.client.search_runs([self.experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=1)
+        if earlier:
+            run = Run(self.client, earlier[0].info.run_id)
+            self.client.update_run(run.id, "RUNNING")
+        else:
+            tags = {"mlflow.parentRunId": parent and parent.id, KEY_TAG: key}
+            tags = {tag: value for tag, value in tags.items() if value}
+            run = Run(self.client, self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id)
+            self.client.log_batch(run.id, params=[Param(*entry) for entry in _flatten(parameters or {})])
+        try:
+            yield run
+        except BaseException:
+            with suppress(MlflowException):
+                self.client.set_terminated(run.id, "FAILED")
+            raise
+        self.client.set_terminated(run.id)
+
+    def mark_current(self, task: str, registry_version: int) -> None:
+        self.client.set_registered_model_alias(registered_name(task), "current", str(registry_version))
+
+
+def _flatten(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in parameters.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value if isinstance(value, str) else json.dumps(value, default=str)
