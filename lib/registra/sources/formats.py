@@ -1,0 +1,42 @@
+"""The table of input formats, and how a file is told to be one."""
+
+import re
+from dataclasses import dataclass
+
+from registra.sources.streams import COMPRESSION_SUFFIXES, Stream
+
+
+@dataclass(frozen=True)
+class Format:
+    suffixes: tuple[str, ...]
+    signature: bytes | None
+    """How the decompressed file starts, for one whose name does not tell."""
+    is_table: bool
+
+
+FORMATS = {
+    "warc": Format((".warc.wet", ".warc", ".wet", ".arc"), rb"WARC/\d|filedesc://", is_table=False),
+    "jsonl": Format((".jsonl", ".ndjson", ".json"), rb'[\s\[]*\{\s*"', is_table=True),
+    "csv": Format((".csv",), None, is_table=True),
+    "tsv": Format((".tsv", ".tab"), None, is_table=True),
+    "parquet": Format((".snappy.parquet", ".parquet", ".pq"), rb"PAR1", is_table=True),
+    "html": Format((".html", ".htm", ".xhtml"), rb"(?i:\s*<(?:!doctype html|html))", is_table=False),
+    "text": Format((".txt", ".text", ".md"), None, is_table=False),
+}
+
+
+def split_name(uri: str) -> tuple[str, str | None]:
+    """The file's name without its format and compression suffixes, and the format that they give."""
+    name = uri.rstrip("/").rpartition("/")[2]
+    if name.lower().endswith(COMPRESSION_SUFFIXES):
+        name = name.rpartition(".")[0]
+    for format_name, declared in FORMATS.items():
+        for suffix in declared.suffixes:
+            if name.lower().endswith(suffix):
+                return name[: -len(suffix)] or name, format_name
+    return name, None
+
+
+def sniff_format(stream: Stream) -> str | None:
+    head = stream.peek()[:1024].removeprefix(b"\xef\xbb\xbf")
+    return next((name for name, kind in FORMATS.items() if kind.signature and re.match(kind.signature, head)), None)

@@ -1,0 +1,104 @@
+"""The tables and lists that people hand to a command: seeds, pairs, review sheets, URLs."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from os import PathLike
+
+from registra.errors import RegistraError
+from registra.sources.cells import Columns, cell_text, listed, match_columns
+from registra.sources.delimited import MAX_TITLE_LINES, NoHeader, delimited_frames
+from registra.sources.formats import sniff_format, split_name
+from registra.sources.json_lines import cells_of, json_frames
+from registra.sources.options import MAX_RECORD_BYTES
+from registra.sources.parquet import parquet_frames
+from registra.sources.records import BadRecord, Frame, Reject, bad_encoding, too_large
+from registra.sources.streams import Stream, encoding_of, is_decoded, open_bytes, text_lines
+
+
+class Row(dict[str, str | None]):
+    """Cells by canonical name, without surrounding white space; None where one is blank or absent."""
+
+    line: int
+
+
+def read_rows(path: str | PathLike[str], columns: Columns, required: Sequence[str] = ()) -> Iterator[Row]:
+    """The rows of a CSV, TSV, JSON Lines or Parquet file. A required column must exist; its cells may be blank."""
+    accepted = {name: [*headers, name] for name, headers in columns.items()}
+    match = lru_cache(64)(lambda header: match_columns(header, accepted))
+
+    def wanted(header: Sequence[str]) -> list[str]:
+        found = match(tuple(header))
+        return list(found.values()) if all(name in found for name in required) else []
+
+    def missing(where: str, present: str, names: Sequence[str]) -> RegistraError:
+        needs = " and ".join(f"a column named {' or '.join(dict.fromkeys(accepted[name]))}" for name in names)
+        return RegistraError(f"{where} needs {needs}, but has: {present}")
+
+    with open_bytes(str(path)) as stream:
+        try:
+            has_columns = False
+            for frame in _frames(str(path), stream, wanted):
+                where = f"{path}, line {frame.position}"
+                if isinstance(frame, Reject):
+                    raise RegistraError(f"{where}: {frame.detail}")
+                try:
+                    cells = cells_of(frame)
+                    found = match(tuple(cells))
+                    values = {name: cell_text(cells[header]) for name, header in found.items()}
+                except BadRecord as error:
+                    raise RegistraError(f"{where}: {error}") from None
+                # JSON writers leave out the keys of nulls, so only the first row must have them all.
+                if not has_columns and (absent := [name for name in required if name not in found]):
+                    raise missing(where, listed(cells), absent)
+                has_columns = True
+                row = Row({name: (values.get(name) or "").strip() or None for name in columns})
+                row.line = frame.position
+                yield row
+        except NoHeader as error:
+            raise missing(str(path), str(error), required or list(columns)[:1]) from None
+
+
+def read_list(path: str | PathLike[str], headers: Sequence[str] = ()) -> Iterator[tuple[int, str]]:
+    """The line and value of each entry of a list: one a line, or the column of a table that has one of `headers`.
+
+    Blank lines and lines that start with # are skipped.
+    """
+    with open_bytes(str(path)) as stream:
+        is_table = _format(str(path), stream) in ("jsonl", "parquet")
+        encoding = encoding_of(stream, "utf-8")
+        lines = text_lines(stream, encoding, MAX_RECORD_BYTES)
+        top = [] if is_table else list(islice(lines, MAX_TITLE_LINES + 1))
+        cells = (cell.strip('"\n ') for line in top for cell in re.split(r"[,;\t|]", line or ""))
+        if headers and (is_table or match_columns(cells, {"value": headers})):
+            rows = read_rows(path, {headers[0]: headers}, headers[:1])
+            entries = ((row.line, row[headers[0]]) for row in rows)
+        else:
+            entries = _plain_entries(str(path), chain(top, lines), encoding)
+        yield from ((line, value) for line, value in entries if value and not value.startswith("#"))
+
+
+def _plain_entries(path: str, lines: Iterator[str | None], encoding: str) -> Iterator[tuple[int, str | None]]:
+    for number, line in enumerate(lines, 1):
+        if line is None or "\0" in line or not is_decoded(line):
+            problem = too_large(MAX_RECORD_BYTES) if line is None else bad_encoding(encoding)
+            raise RegistraError(f"{path}, line {number}: {problem}")
+        value = line.strip().strip("\ufeff")
+        # A spreadsheet quotes a value that holds a comma, and saves an empty row as separators.
+        quoted = re.fullmatch(r'"((?:[^"]|"")*+)"', value) if split_name(path)[1] in ("csv", "tsv") else None
+        yield number, quoted[1].replace('""', '"').strip() if quoted else value if value.strip(",;") else None
+
+
+def _format(path: str, stream: Stream) -> str | None:
+    return sniff_format(stream) or split_name(path)[1]
+
+
+def _frames(path: str, stream: Stream, wanted: Callable[[Sequence[str]], Sequence[str]]) -> Iterator[Frame | Reject]:
+    match _format(path, stream):
+        case "jsonl":
+            return json_frames(stream, "utf-8", MAX_RECORD_BYTES)
+        case "parquet":
+            return parquet_frames(stream, MAX_RECORD_BYTES)
+        case _:
+            return delimited_frames(stream, "utf-8", MAX_RECORD_BYTES, wanted)

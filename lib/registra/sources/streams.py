@@ -1,0 +1,178 @@
+"""Local files and object-store URIs as streams of decompressed bytes or lines."""
+
+import bz2
+import codecs
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from isal import igzip, isal_zlib
+
+from registra.errors import UsageError
+from registra.sources.records import BadRecord, Reason, UnreadableInput
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+Stream = io.BufferedReader
+BLOCK = 1 << 16
+GZIP_MAGIC = b"\x1f\x8b\x08"
+CONVOKIT_FILE = "utterances.jsonl"
+COMPRESSION_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
+# Text shrinks 3 to 15 times. A file may expand to the larger of these two bounds.
+MAX_EXPANSION, ALWAYS_ALLOWED_BYTES = 1000, 1 << 30
+_DAMAGE = (igzip.BadGzipFile, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def filesystem(uri: str) -> tuple[Any, str]:
+    """The fsspec file system of a path or URI, and the path within it."""
+    import fsspec
+
+    if "://" not in uri:
+        return fsspec.filesystem("file", auto_mkdir=True), str(Path(uri).expanduser().absolute())
+    try:
+        return fsspec.url_to_fs(uri)
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"cannot open {uri}: {error}") from None
+
+
+@contextmanager
+def open_stored(uri: str) -> Iterator[Stream]:
+    """The bytes as they are stored. A failure of the storage, now or later, makes the file unreadable."""
+    try:
+        if "://" in uri:
+            store, path = filesystem(uri)
+            with store.open(path, "rb", block_size=8 << 20) as remote:
+                yield io.BufferedReader(remote, BLOCK)
+        else:
+            with io.BufferedReader(io.FileIO(Path(uri).expanduser()), BLOCK) as local:
+                yield local
+    except OSError as error:
+        raise UnreadableInput(f"cannot read {uri}: {error.strerror or repr(error)}") from None
+    except BadRecord as error:
+        raise UnreadableInput(f"cannot read {uri}: {error}") from None
+
+
+@contextmanager
+def decompressed(stored: Stream) -> Iterator[Stream]:
+    """Goes by the first bytes, since downloads often keep a suffix that no longer holds."""
+    head = stored.peek(8)
+    opener = next((opener for magic, opener in _OPENERS.items() if head.startswith(magic)), None)
+    if opener is None:
+        yield stored
+        return
+    size = stored.seek(0, io.SEEK_END) if stored.seekable() else sys.maxsize
+    if stored.seekable():
+        stored.seek(0)
+    with opener(stored) as inner:
+        yield io.BufferedReader(Expansion(inner, size), BLOCK)
+
+
+@contextmanager
+def open_bytes(uri: str) -> Iterator[Stream]:
+    with ExitStack() as stack:
+        yield stack.enter_context(decompressed(stack.enter_context(open_stored(uri))))
+
+
+class Expansion(io.RawIOBase):
+    """A decompressor's output. Gives all that precedes any damage, and then raises BadRecord."""
+
+    def __init__(self, inner: Any, stored_size: int) -> None:
+        self._inner = inner
+        self._offset = 0
+        self._limit = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * stored_size)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._inner.read1(min(len(buffer), BLOCK))
+        except EOFError:
+            raise BadRecord(Reason.TRUNCATED, "the compressed file is cut off here: copy it again") from None
+        except (*_DAMAGE, OSError) as error:
+            # bz2 has no exception of its own. Any other OSError comes from the storage, and may pass.
+            if not isinstance(error, _DAMAGE) and str(error) != "Invalid data stream":
+                raise
+            raise BadRecord(Reason.DAMAGED, "the compressed data is damaged from here on: copy it again") from None
+        self._offset += len(data)
+        if self._offset > self._limit:
+            raise BadRecord(Reason.TOO_LARGE, f"the file expands over {MAX_EXPANSION:,} times: decompress it first")
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def encoding_of(stream: Stream, declared: str) -> str:
+    """A byte-order mark overrules the declared encoding, and is skipped."""
+    from w3lib.encoding import read_bom
+
+    marked, mark = read_bom(stream.peek(4)[:4])
+    stream.read(len(mark or b""))
+    return codecs.lookup(marked or declared).name
+
+
+def bounded_lines(stream: IO[Any], limit: int) -> Iterator[Any]:
+    """Each line with its end. A line past the limit is skipped in flat memory, and None stands for it."""
+    while line := stream.readline(limit + 1):
+        if len(line) <= limit:
+            yield line
+            continue
+        while line and line[-1:] not in ("\n", b"\n"):
+            line = stream.readline(BLOCK)
+        yield None
+
+
+def text_lines(stream: Stream, encoding: str, limit: int) -> Iterator[str | None]:
+    """Lines that end in a plain newline. Bytes that do not decode come as lone surrogates."""
+    text = io.TextIOWrapper(stream, encoding, "surrogateescape")
+    try:
+        yield from bounded_lines(text, limit)
+    except UnicodeError:
+        raise BadRecord(Reason.BAD_ENCODING, f"the file is not valid {encoding.upper()} from here on") from None
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def is_decoded(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _open_zstd(stored: Stream) -> IO[bytes]:
+    # Pushshift compresses with a 2 GiB window, which a decoder must be told to accept.
+    return zstd.ZstdFile(stored, options={zstd.DecompressionParameter.window_log_max: 31})  # type: ignore[return-value]
+
+
+def _open_zip(stored: Stream) -> IO[bytes]:
+    try:
+        archive = zipfile.ZipFile(stored)
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
+        if "[Content_Types].xml" in names or "mimetype" in names:
+            raise BadRecord(Reason.MALFORMED, "it is a workbook or an office document: save it as CSV UTF-8 or text")
+        wanted = [name for name in names if name.rpartition("/")[2] == CONVOKIT_FILE] or names
+        if len(wanted) != 1:
+            raise BadRecord(Reason.MALFORMED, "the zip holds neither one file nor one ConvoKit corpus: unpack it")
+        return archive.open(wanted[0])
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+        raise BadRecord(Reason.DAMAGED, f"the zip is cut off, damaged or encrypted ({error})") from None
+
+
+_OPENERS: dict[bytes | tuple[bytes, ...], Callable[[Stream], Any]] = {
+    GZIP_MAGIC: igzip.open,
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): _open_zstd,  # pzstd starts with a skippable frame
+    tuple(b"BZh%d1AY&" % level for level in range(1, 10)): bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"PK\x03\x04": _open_zip,
+}
