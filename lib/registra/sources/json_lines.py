@@ -33,6 +33,18 @@ def has_byte_lines(stream: Stream, encoding: str) -> bool:
     )
 
 
+def line_cuts(stream: Stream, target_bytes: int) -> Iterator[tuple[int, int]]:
+    """The offset at which each piece ends, and the number of the line that starts there."""
+    start, line = 0, 1
+    while block := stream.read(min(target_bytes, 1 << 20)):
+        line += block.count(b"\n")
+        if stream.tell() - start >= target_bytes and (newline := block.rfind(b"\n")) >= 0:
+            start = stream.tell() - len(block) + newline + 1
+            yield start, line
+    if stream.tell() > start:
+        yield stream.tell(), line + 1
+
+
 def line_frames(lines: Iterator[Any], first: int, limit: int) -> Iterator[Frame | Reject]:
     number = first - 1
     try:

@@ -25,6 +25,7 @@ else:
 Stream = io.BufferedReader
 BLOCK = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b\x08"
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 CONVOKIT_FILE = "utterances.jsonl"
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
 # Text shrinks 3 to 15 times. A file may expand to the larger of these two bounds.
@@ -59,6 +60,10 @@ def open_stored(uri: str) -> Iterator[Stream]:
         raise UnreadableInput(f"cannot read {uri}: {error.strerror or repr(error)}") from None
     except BadRecord as error:
         raise UnreadableInput(f"cannot read {uri}: {error}") from None
+
+
+def is_compressed(stored: Stream) -> bool:
+    return any(stored.peek(8).startswith(magic) for magic in _OPENERS)
 
 
 @contextmanager
@@ -171,7 +176,7 @@ def _open_zip(stored: Stream) -> IO[bytes]:
 
 _OPENERS: dict[bytes | tuple[bytes, ...], Callable[[Stream], Any]] = {
     GZIP_MAGIC: igzip.open,
-    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): _open_zstd,  # pzstd starts with a skippable frame
+    (ZSTD_MAGIC, b"\x50\x2a\x4d\x18"): _open_zstd,  # pzstd starts with a skippable frame
     tuple(b"BZh%d1AY&" % level for level in range(1, 10)): bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
     b"PK\x03\x04": _open_zip,

@@ -1,0 +1,149 @@
+"""From a table's row to a record."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from registra.sources.cells import cell_text, fold, listed, match_columns, prose
+from registra.sources.dates import parse_time
+from registra.sources.options import IngestOptions, ReadOptions
+from registra.sources.pseudonyms import KEY_VARIABLE, Pseudonyms
+from registra.sources.records import BadRecord, Reason, Record, UnreadableInput
+from registra.sources.reddit import RedditParser, as_pushshift
+
+log = logging.getLogger(__name__)
+
+COLUMNS = {
+    "text": ("text", "body", "content", "selftext", "raw_content", "full_text", "comment", "message", "texte", "tekst"),
+    "html": ("html", "raw_html"),
+    "id": ("id", "doc_id", "document_id"),
+    "url": ("url", "uri"),
+    "title": ("title",),
+    "author": ("author", "user", "username", "speaker", "screen_name"),
+    "thread_id": ("thread_id", "conversation_id", "link_id", "root"),
+    "community": ("community", "subreddit"),
+    "created_at": ("created_at", "created_utc", "created", "published_at", "timestamp", "date"),
+    "fetched_at": ("fetched_at", "crawled_at", "date_download", "retrieved_on"),
+}
+_NAMES_A_USER = re.compile(r"(?:author|user|speaker|screen)(?:full|display)?(?:name|id|idstr|handle|email)?$")
+
+
+class KeyNeeded(UnreadableInput):
+    """The file names its authors, and no key was given."""
+
+
+def document_columns(options: IngestOptions) -> dict[str, Sequence[str]]:
+    chosen = {name: getattr(options, f"{name}_column", None) for name in COLUMNS}
+    return {name: (header,) if (header := chosen[name]) else usual for name, usual in COLUMNS.items()}
+
+
+def text_headers(header: Sequence[str], options: IngestOptions) -> list[str]:
+    """The headers that hold text or HTML. A table without any has no documents."""
+    found = match_columns(header, document_columns(options))
+    return [found[name] for name in ("text", "html") if name in found]
+
+
+def no_text_column(present: str, options: IngestOptions) -> BadRecord:
+    wanted = options.text_column or "text, body, content or html"
+    return BadRecord(Reason.NO_TEXT_COLUMN, f"no column named {wanted} among {present}: set ingest.text_column")
+
+
+class RowParser:
+    def __init__(self, uri: str, options: ReadOptions) -> None:
+        self._uri, self._options, self._key = uri, options.ingest, options.key
+        self._reddit = RedditParser(options.reddit)
+        columns = document_columns(options.ingest)
+        self._match = lru_cache(64)(lambda header: match_columns(header, columns))
+        self._warned = False
+
+    def parse(self, position: int, cells: Mapping[str, Any]) -> Record:
+        if post := as_pushshift(cells):
+            return self._reddit.parse(position, post, self._pseudonyms)
+        found = self._match(tuple(cells))
+        if "text" not in found and "html" not in found:
+            raise no_text_column(listed(cells), self._options)
+        rest = dict(cells)
+        text = prose(rest.pop(found["text"])) if "text" in found else None
+        html = rest.pop(found["html"], None) if "html" in found else None
+        page = None if text else html if isinstance(html, bytes) else (prose(html) or "").encode()
+        if not text and not page:
+            raise BadRecord(Reason.NO_TEXT, "the text is empty")
+        metadata = {name: value for name, cell in rest.items() if (value := cell_text(cell))}
+        given = {name: metadata.pop(header).strip() for name, header in found.items() if header in metadata}
+        created_at, fetched_at = (
+            self._time(position, name, given, found, metadata) for name in ("created_at", "fetched_at")
+        )
+        if "author" in found and (pseudonyms := self._pseudonyms):
+            text = text and pseudonyms.in_text(text)
+            _hide_names(given, metadata, pseudonyms)
+        return Record(
+            position,
+            text=text,
+            html=page,
+            charset="utf-8" if page and not isinstance(html, bytes) else None,
+            url=given.get("url"),
+            title=given.get("title"),
+            source_id=given.get("id"),
+            author=given.get("author"),
+            thread_id=given.get("thread_id"),
+            community=given.get("community"),
+            created_at=created_at,
+            fetched_at=fetched_at,
+            metadata=metadata,
+        )
+
+    @cached_property
+    def _pseudonyms(self) -> Pseudonyms | None:
+        if not self._options.pseudonyms:
+            return None
+        if self._key is None:
+            raise KeyNeeded(f"{self._uri} names authors: set {KEY_VARIABLE} to a secret for their pseudonyms")
+        return Pseudonyms(self._key)
+
+    def _time(
+        self, position: int, name: str, given: dict[str, str], found: Mapping[str, str], metadata: dict[str, str]
+    ) -> datetime | None:
+        written = given.pop(name, None)
+        moment = written and parse_time(written, self._options.day_first)
+        if written and not moment:
+            metadata[found[name]] = written
+            if not self._warned:
+                remedy = "write dates like 2024-01-31, or set ingest.day_first"
+                log.warning(
+                    f"{self._uri}, line {position}: the date {written[:40]!r} is unclear and stays in metadata; {remedy}"
+                )
+                self._warned = True
+        return moment or None
+
+
+def _hide_names(given: dict[str, str], metadata: dict[str, str], pseudonyms: Pseudonyms) -> None:
+    author = given.pop("author", None)
+    name = (author or "").removeprefix("@").lower()
+    hidden = pseudonyms.of(author) if author else None
+    for values in (given, metadata):
+        for column, value in values.items():
+            if values is metadata and _names_a_user(column):
+                values[column] = pseudonyms.of(value)
+                continue
+            value = pseudonyms.in_text(value)
+            if hidden and name in value.lower() and (values is metadata or column == "url"):
+                value = _hide_word(value, name, hidden, in_path=column == "url")
+            values[column] = value
+    if hidden:
+        given["author"] = hidden
+
+
+@lru_cache(1024)
+def _names_a_user(column: str) -> bool:
+    return bool(_NAMES_A_USER.search(fold(column)))
+
+
+def _hide_word(value: str, name: str, hidden: str, in_path: bool) -> str:
+    """A newspaper may be the author of its own pages, so a URL keeps its host."""
+    if name.isdigit():
+        return value
+    before = r"(?<=[^/][/~])" if in_path else r"(?<!\w)"
+    return re.sub(rf"{before}{re.escape(name)}(?!\w)", hidden, value, flags=re.IGNORECASE)

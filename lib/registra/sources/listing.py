@@ -1,0 +1,142 @@
+"""From the paths, folders, globs and URIs that a user gives to the files to read."""
+
+import glob
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from registra.errors import UsageError
+from registra.sources.delta import DeltaFile, delta_files
+from registra.sources.formats import sniff_format, split_name
+from registra.sources.options import IngestOptions
+from registra.sources.records import UnreadableInput
+from registra.sources.streams import CONVOKIT_FILE, filesystem, open_bytes
+
+log = logging.getLogger(__name__)
+
+_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "updated", "created")
+
+
+@dataclass(frozen=True)
+class Input:
+    uri: str
+    """An absolute path, or a URI."""
+    name: str
+    """The name of the file without its suffixes, or of the Delta table or ConvoKit folder that it is part of."""
+    size: int
+    fingerprint: str
+    """Changes when the file does."""
+    format: str | None
+    """A key of FORMATS. None for a file that was asked for by name and cannot be read."""
+    delta: DeltaFile | None = None
+
+
+def list_inputs(patterns: Sequence[str], options: IngestOptions | None = None, skip: str | None = None) -> list[Input]:
+    """Each file once, sorted. Folders and globs pass over `skip`, the lake's own folder."""
+    inputs: dict[str, Input] = {}
+    for pattern in map(str, patterns):
+        lister = _Lister(pattern, options or IngestOptions(), skip)
+        try:
+            found = {file.uri: file for file in lister.inputs()}
+        except OSError as error:
+            raise UsageError(f"cannot list {pattern}: {error}") from None
+        if lister.unknown:
+            examples = ", ".join(lister.unknown[:3]) + (", ..." if len(lister.unknown) > 3 else "")
+            log.warning(f"{pattern}: passed over {len(lister.unknown)} of unknown format: {examples}")
+        if not found and not lister.has_table:
+            problem = "holds no file of a known format: set ingest.format" if lister.unknown else "matches no file"
+            raise UsageError(f"{pattern} {problem}")
+        inputs = found | inputs
+    return sorted(inputs.values(), key=lambda file: file.uri)
+
+
+class _Lister:
+    def __init__(self, pattern: str, options: IngestOptions, skip: str | None) -> None:
+        self._store, self._path = filesystem(pattern)
+        self._scheme = "" if "file" in self._store.protocol else pattern.partition("://")[0]
+        self._format = options.format
+        self._skip = skip and self._uri_of(skip)
+        self._visited: set[str] = set()
+        self.unknown: list[str] = []
+        self.has_table = False
+
+    def inputs(self) -> Iterator[Input]:
+        self._store.invalidate_cache()
+        if self._store.exists(self._path):
+            entry = self._resolved(self._store.info(self._path))
+            yield from self._folder(entry["name"]) if entry["type"] == "directory" else self._file(entry, named=True)
+        elif glob.has_magic(self._path):
+            depth = next(n for n, part in enumerate(self._path.split("/")) if glob.has_magic(part))
+            asks_hidden = any(part.startswith((".", "_")) for part in self._path.split("/")[depth:])
+            for name, entry in sorted(self._store.glob(self._path, detail=True).items()):
+                if asks_hidden or not any(part.startswith((".", "_")) for part in name.split("/")[depth:]):
+                    yield from self._entry(entry)
+
+    def _entry(self, entry: Mapping[str, Any]) -> Iterator[Input]:
+        entry = self._resolved(entry)
+        if self._skip and f"{self._uri(entry['name'])}/".startswith(f"{self._skip}/"):
+            return
+        yield from self._folder(entry["name"]) if entry["type"] == "directory" else self._file(entry, named=False)
+
+    def _folder(self, path: str) -> Iterator[Input]:
+        uri = self._uri(path)
+        if uri in self._visited:  # links can make a loop
+            return
+        self._visited.add(uri)
+        entries = {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in self._store.ls(path, detail=True)}
+        if "_delta_log" in entries:
+            self.has_table = True
+            for file, size, delta in delta_files(uri):
+                fingerprint = _fingerprint(file, size, delta.live.hex())
+                yield Input(file, uri.rpartition("/")[2], size, fingerprint, "parquet", delta)
+            return
+        corpus = [name for name in entries if name.startswith(CONVOKIT_FILE)]
+        for name in corpus if corpus and {"corpus.json", "index.json"} & set(entries) else sorted(entries):
+            if not name.startswith((".", "_", "~$")) and entries[name]["name"].rstrip("/") != path.rstrip("/"):
+                yield from self._entry(entries[name])
+
+    def _file(self, entry: Mapping[str, Any], named: bool) -> Iterator[Input]:
+        uri = self._uri(entry["name"])
+        name, format_name = split_name(uri)
+        format_name = self._format or format_name
+        # A folder's notebooks and maps are JSON too, so only a file without a suffix of its own is looked into.
+        is_dump = "." not in name or name != uri.rpartition("/")[2]
+        if format_name is None and entry["type"] == "file" and (named or is_dump):
+            with suppress(UnreadableInput), open_bytes(uri) as stream:
+                format_name = sniff_format(stream)
+        if entry["type"] != "file" and named:
+            raise UsageError(f"{uri} is a pipe or a device, which cannot be read twice: save it to a file")
+        if format_name is None and not named:
+            self.unknown.append(uri.rpartition("/")[2])
+            return
+        if uri.rpartition("/")[2].startswith(CONVOKIT_FILE):
+            name = uri.split("/")[-2] or name
+        version = next((entry[key] for key in _VERSION_KEYS if entry.get(key)), None)
+        yield Input(uri, name, entry["size"] or 0, _fingerprint(uri, entry["size"], version), format_name)
+
+    def _resolved(self, entry: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A link has the size and time of its target, and its own name."""
+        if self._scheme or not entry.get("islink") or not Path(entry["name"]).exists():
+            return entry
+        target = self._store.info(str(Path(entry["name"]).resolve()))
+        return {**target, "name": entry["name"]} if target["type"] != "directory" else target
+
+    def _uri(self, path: str) -> str:
+        if not self._scheme:
+            # One spelling for each file, however its folder was reached.
+            local = Path(path)
+            return str(local.resolve() if local.is_dir() else local.parent.resolve() / local.name)
+        return path if "://" in path else f"{self._scheme}://{path.rstrip('/')}"
+
+    def _uri_of(self, place: str) -> str | None:
+        store, path = filesystem(place)
+        return self._uri(path) if store.protocol == self._store.protocol else None
+
+
+def _fingerprint(*facts: object) -> str:
+    return xxhash.xxh3_128_hexdigest(repr(facts).encode())
