@@ -16,6 +16,7 @@ from registra.extraction.options import ExtractionOptions
 from registra.formality.options import FormalityOptions
 from registra.lake.options import SparkOptions
 from registra.learning.options import TrainingOptions
+from registra.learning.self_training_options import SelfTrainingOptions
 from registra.register.cnn_options import CnnOptions
 from registra.register.options import RegisterOptions
 from registra.section import Section
@@ -44,6 +45,7 @@ class Settings(Section):
     segments: SegmentOptions = Field(default_factory=SegmentOptions)
     models: ModelOptions = Field(default_factory=ModelOptions)
     formality: FormalityOptions = Field(default_factory=FormalityOptions)
+    self_training: SelfTrainingOptions = Field(default_factory=SelfTrainingOptions)
     registers: RegisterOptions = Field(default_factory=RegisterOptions)
     cnn: CnnOptions = Field(default_factory=CnnOptions)
     triplets: TripletOptions = Field(default_factory=TripletOptions)
