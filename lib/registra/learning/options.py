@@ -8,6 +8,8 @@ from registra.section import Section
 class TrainingOptions(Section):
     workers: int = Field(0, ge=0)
     """Data-parallel worker processes on Spark's executors, each with a full batch. 0 trains in the driver."""
+    executor_wait_seconds: float = Field(30, ge=0)
+    """How long executors may take to register before too few of them are refused."""
     minutes: float | None = Field(None, gt=0)
     """Stop after this long and keep the checkpoint, so that the same command goes on from there."""
     checkpoints: str | None = None

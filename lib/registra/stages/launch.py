@@ -1,0 +1,138 @@
+"""Training a job in the driver, or data-parallel on Spark's executors through TorchDistributor."""
+
+import re
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from queue import SimpleQueue
+
+import fsspec
+import pyarrow as pa
+from deltalake import DeltaTable, write_deltalake
+from pyspark.ml.torch.distributor import TorchDistributor
+from pyspark.sql import SparkSession
+
+from registra.errors import RegistraError, UsageError
+from registra.lake.session import is_local
+from registra.learning.devices import choose_device
+from registra.learning.job import Job
+from registra.learning.launcher import Report, Trained, collect, digest, log_metrics, train
+from registra.learning.options import TrainingOptions
+from registra.stages.launch_channel import Address, Event, listen
+from registra.stages.launch_worker import Snapshot, work
+
+_TASK_GPUS = "spark.task.resource.gpu.amount"
+_CLEAN_UP_SECONDS = 10
+
+
+def launch(
+    spark: SparkSession | None,
+    job: Job,
+    rows: pa.Table | Snapshot,
+    options: TrainingOptions,
+    report: Report = log_metrics,
+    device: str = "auto",
+) -> Trained:
+    """`report` is called here on the driver, in this thread, wherever training runs. `device` is the driver's."""
+    if spark is None or options.workers == 0:
+        table = rows.shard() if isinstance(rows, Snapshot) else rows
+        return train(job, table, options, report, str(choose_device(device)))
+    if not options.checkpoints:
+        raise UsageError("training on executors needs storage that they share: give --lake or training.checkpoints")
+    gpu = check_cluster(spark, options)
+    with _pinned(rows, options.checkpoints) as snapshot:
+        return collect(job, _distribute(spark, job, snapshot, options, report, gpu))
+
+
+def check_cluster(spark: SparkSession, options: TrainingOptions) -> bool:
+    """Refuse a cluster that cannot start all workers at once, and say whether Spark gives them GPUs."""
+    context = spark.sparkContext
+    conf = context.getConf()
+    if conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true":
+        raise UsageError(
+            "training on executors starts all workers at once, which Spark cannot do under dynamic allocation: "
+            "set spark.dynamicAllocation.enabled=false, or training.workers=0"
+        )
+    if is_local(spark):
+        gpus = context.resources["gpu"].addresses if "gpu" in context.resources else []
+        _require_slots(len(gpus) or _slots(spark), options)
+        return bool(gpus)
+    gpus_per_task = conf.get(_TASK_GPUS, "0")
+    if gpus_per_task not in ("0", "1"):
+        raise UsageError(f"a training worker takes one whole GPU, but {_TASK_GPUS} is {gpus_per_task}: set it to 1")
+    deadline = time.monotonic() + options.executor_wait_seconds
+    while _slots(spark) < options.workers and time.monotonic() < deadline:
+        time.sleep(0.5)
+    _require_slots(_slots(spark), options)
+    return gpus_per_task == "1"
+
+
+def _slots(spark: SparkSession) -> int:
+    """The count that Spark's own barrier check uses, which Python's API leaves out."""
+    context = spark.sparkContext._jsc.sc()
+    return int(context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
+
+
+def _require_slots(slots: int, options: TrainingOptions) -> None:
+    if slots < options.workers:
+        raise UsageError(
+            f"training.workers is {options.workers}, but Spark can run {slots} at once: lower it, or add executors"
+        )
+
+
+@contextmanager
+def _pinned(rows: pa.Table | Snapshot, folder: str) -> Iterator[Snapshot]:
+    """Rows that are in memory become a Delta table for the length of the run."""
+    if isinstance(rows, Snapshot):
+        yield rows
+        return
+    # Named by content, so that a resumed run clears away what a killed one left.
+    uri = f"{folder.rstrip('/')}/rows-{digest(rows)}"
+    write_deltalake(uri, rows, mode="overwrite")
+    try:
+        yield Snapshot(uri, DeltaTable(uri).version())
+    finally:
+        store, path = fsspec.url_to_fs(uri)
+        store.rm(path, recursive=True)
+
+
+def _distribute(
+    spark: SparkSession, job: Job, rows: Snapshot, options: TrainingOptions, report: Report, gpu: bool
+) -> str:
+    """TorchDistributor can hang when a worker dies, so it runs in a thread while this one listens to the workers."""
+    context, job_group = spark.sparkContext, f"training-{uuid.uuid4().hex}"
+    host = context.getConf().get("spark.driver.host", "localhost")
+    # Only a local master keeps its GPUs on the driver.
+    distributor = TorchDistributor(options.workers, local_mode=gpu and is_local(spark), use_gpu=gpu)
+    events: SimpleQueue[Event] = SimpleQueue()
+
+    def run(driver: Address) -> None:
+        context.setJobGroup(job_group, f"Train {type(job).__name__}", interruptOnCancel=True)
+        try:
+            events.put({"checkpoint": distributor.run(work, job, rows, options, driver, gpu)})
+        except Exception as error:
+            events.put({"error": f"the workers did not run: {_root_cause(error)}"})
+
+    bind_host = context.getConf().get("spark.driver.bindAddress", host)
+    with redirect_stdout(sys.stderr), listen(bind_host, host, events) as driver:
+        thread = threading.Thread(target=run, args=(driver,), daemon=True)
+        thread.start()
+        try:
+            while "metrics" in (event := events.get()):
+                report(event["metrics"], event["step"])
+        finally:
+            context.cancelJobGroup(job_group)
+    thread.join(_CLEAN_UP_SECONDS)
+    if "error" in event:
+        raise RegistraError(f"{event['error']}. The same command resumes from the last checkpoint")
+    return str(event["checkpoint"])
+
+
+def _root_cause(error: Exception) -> str:
+    """The line that matters in Spark's pages of nested tracebacks, which its log holds in full."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    causes = [line for line in lines if re.match(r"(?!RuntimeError: Command)\w+Error: ", line)]
+    return (causes or lines or [type(error).__name__])[0][:500]

@@ -1,0 +1,78 @@
+"""What each worker process of a data-parallel run does."""
+
+import os
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+import torch.distributed as distributed
+from deltalake import DeltaTable
+
+from registra.errors import RegistraError
+from registra.learning.group import Group
+from registra.learning.job import Job
+from registra.learning.launcher import Loop
+from registra.learning.options import TrainingOptions
+from registra.stages.launch_channel import Address, Line
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One version of a Delta table, which later writes do not change."""
+
+    uri: str
+    version: int
+    columns: Sequence[str] | None = None
+    where: Mapping[str, object] = field(default_factory=dict)
+    """The values that columns must have."""
+
+    def shard(self, rank: int = 0, size: int = 1) -> pa.Table:
+        """Every `size`th row. The rest are streamed past, so a worker holds only its own."""
+        dataset = DeltaTable(self.uri, version=self.version).to_pyarrow_dataset()
+        condition = pc.scalar(True)
+        for column, value in self.where.items():
+            condition &= pc.field(column) == value
+        request = {"columns": self.columns and list(self.columns), "filter": condition, "schema": dataset.schema}
+        parts, passed = [], 0
+        for file in sorted(dataset.get_fragments(condition), key=lambda file: file.path):
+            for batch in file.to_batches(**request):
+                parts.append(batch.take(np.arange((rank - passed) % size, len(batch), size)))
+                passed += len(batch)
+        return pa.Table.from_batches(parts, dataset.scanner(columns=request["columns"]).projected_schema)
+
+
+def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gpu: bool) -> str | None:
+    """Train on this rank's shard, and return the path of the last checkpoint."""
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    name = f"worker {rank} on {socket.gethostname()}"
+    line = Line(driver, name)
+    try:
+        group = Group(rank, size, f"cuda:{os.environ['LOCAL_RANK']}" if gpu else "cpu")
+        _join(group, on_loopback=driver.host in ("localhost", "127.0.0.1", "::1"))
+        loop = Loop(
+            job, rows.shard(rank, size), options, lambda found, step: line.send(metrics=found, step=step), group
+        )
+        loop.run()
+        loop.save()
+        # A gloo worker that exits while another is still at work can abort.
+        distributed.barrier()
+        distributed.destroy_process_group()
+    except Exception as error:
+        cause = str(error) if isinstance(error, RegistraError) else f"{type(error).__name__}: {error}"
+        line.send(error=f"{name} failed: {cause}")
+        raise
+    line.close()
+    return loop.path
+
+
+def _join(group: Group, on_loopback: bool) -> None:
+    if on_loopback:
+        for library in ("GLOO", "NCCL"):
+            os.environ.setdefault(f"{library}_SOCKET_IFNAME", socket.if_indextoname(1))
+    if group.device != "cpu":
+        torch.cuda.set_device(group.device)
+    distributed.init_process_group("gloo" if group.device == "cpu" else "nccl")

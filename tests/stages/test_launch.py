@@ -1,0 +1,125 @@
+import os
+import signal
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+from deltalake import write_deltalake
+
+from registra.errors import RegistraError, UsageError
+from registra.learning.job import Job
+from registra.learning.options import TrainingOptions
+from registra.stages import launch_channel
+from registra.stages.launch import launch
+from registra.stages.launch_channel import listen
+from registra.stages.launch_worker import Snapshot
+
+VALUES = [1.0, 2.0, 4.0, 8.0, 16.0]
+
+
+def mean_job(fuse):
+    """Defined in a function, so that it travels by value to workers that cannot import the tests."""
+
+    @dataclass
+    class Mean(Job):
+        epochs: int = 2
+        seed: int = 0
+
+        def describe(self):
+            return {}
+
+        def network(self):
+            return torch.nn.ParameterList([torch.zeros(())])
+
+        def optimizer(self, network):
+            return torch.optim.SGD(network.parameters(), lr=0.5)
+
+        def batches(self, prepared, random):
+            return prepared["value"].to_pylist()
+
+        def loss(self, network, prepared, batch, device):
+            if batch == 8 and Path(fuse).exists():
+                Path(fuse).unlink()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return (network[0] - batch) ** 2 / 2
+
+        def evaluate(self, network, device):
+            return {"process": os.getpid()}
+
+    return Mean()
+
+
+def test_two_workers_train_on_a_pinned_version_and_resume_after_one_dies(spark, tmp_path):
+    table, fuse = str(tmp_path / "table"), tmp_path / "fuse"
+    write_deltalake(table, pa.table({"value": VALUES}))
+    write_deltalake(table, pa.table({"value": [1000.0]}), mode="append")
+    options = TrainingOptions(workers=2, checkpoints=str(tmp_path / "kept"), checkpoint_seconds=0, report_steps=1)
+    reports = []
+
+    def report(metrics, step):
+        reports.append((step, metrics))
+
+    fuse.touch()
+    with pytest.raises(RegistraError, match=r"worker \d on .* resumes from the last checkpoint"):
+        launch(spark, mean_job(fuse), Snapshot(table, 0), options, report)
+    assert reports == [(1, {"loss": (1**2 / 2 + 2**2 / 2) / 2})]
+
+    # The same rows, this time from memory.
+    trained = launch(spark, mean_job(fuse), pa.table({"value": VALUES}), options, report)
+    expected = 0
+    for target in [1.5, 6, 16] * 2:  # The workers hold 1, 4, 16 and 2, 8; each step goes half way to their mean.
+        expected = (expected + target) / 2
+    assert trained.network[0].item() == expected
+    assert (trained.steps, trained.finished) == (6, True)
+    assert trained.metrics["process"] != os.getpid()
+    assert [step for step, metrics in reports if "loss" in metrics] == [1, 2, 3, 4, 5, 6]
+    assert not list((tmp_path / "kept").iterdir())
+
+
+def test_with_no_workers_the_driver_trains(tmp_path):
+    write_deltalake(tmp_path, pa.table({"value": [4.0]}))
+    trained = launch(None, mean_job(tmp_path / "no-fuse"), Snapshot(str(tmp_path), 0), TrainingOptions())
+    assert (trained.network[0].item(), trained.metrics["process"]) == (3, os.getpid())
+
+
+@pytest.mark.spark35
+def test_too_few_slots_are_refused(spark, tmp_path):
+    with pytest.raises(UsageError, match=r"training\.workers is 3, but Spark can run 2 at once"):
+        launch(spark, mean_job(""), pa.table({"value": VALUES}), TrainingOptions(workers=3, checkpoints=str(tmp_path)))
+    assert not list(tmp_path.iterdir())
+
+
+def test_dynamic_allocation_is_refused(spark, tmp_path, monkeypatch):
+    conf = spark.sparkContext.getConf()
+    dynamic = type(conf)().setAll([*conf.getAll(), ("spark.dynamicAllocation.enabled", "true")])
+    monkeypatch.setattr(spark.sparkContext, "getConf", lambda: dynamic)
+    with pytest.raises(UsageError, match="dynamic allocation"):
+        launch(spark, mean_job(""), pa.table({"value": VALUES}), TrainingOptions(workers=2, checkpoints=str(tmp_path)))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_shards_divide_the_chosen_rows_evenly(tmp_path, size):
+    for start in range(0, 30, 10):
+        numbers = np.arange(start, start + 10)
+        write_deltalake(tmp_path, pa.table({"n": numbers, "odd": numbers % 2 == 1}), mode="append")
+    shards = [Snapshot(str(tmp_path), 1, ["n"], {"odd": True}).shard(rank, size) for rank in range(size)]
+    assert sorted(row["n"] for shard in shards for row in shard.to_pylist()) == list(range(1, 20, 2))
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
+    assert shards[0].column_names == ["n"]
+
+
+def test_a_silent_worker_is_reported_and_a_stranger_is_ignored(monkeypatch):
+    monkeypatch.setattr(launch_channel, "HEARTBEAT_SECONDS", 0.05)
+    events = SimpleQueue()
+    with listen("127.0.0.1", "127.0.0.1", events) as driver:
+        place = (driver.host, driver.port)
+        with socket.create_connection(place) as stranger, socket.create_connection(place) as worker:
+            stranger.sendall(b'wrong worker 0\n{"error": "forged"}\n')
+            worker.sendall(f"{driver.token} worker 1\n".encode())
+            assert events.get()["error"].startswith("worker 1 died or stopped answering")
+    assert events.empty()
