@@ -1,3 +1,6 @@
 """French formality: lexicons, features and the classifier (Lecorvé et al. 2019)."""
 
-KINDS: dict[str, str] = {}
+KINDS = {
+    "formality": "registra.formality.model:FormalityModel",
+    "formality-network": "registra.formality.network:Network",
+}

@@ -1,0 +1,83 @@
+"""Labelled texts: reading them from a user's file, and turning them into rows for the network."""
+
+import hashlib
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+
+import numpy as np
+import pyarrow as pa
+
+from registra.errors import RegistraError
+from registra.formality.inputs import Inputs
+from registra.learning.model import UNDETERMINED
+from registra.sources.rows import read_rows
+from registra.text.segments import segment
+
+SPLITS = ("train", "dev", "test")
+
+_COLUMNS = {"text": ["texte"], "label": ["formality", "class"], "id": [], "split": []}
+_SPLIT_NAMES = {"training": "train", "development": "dev", "validation": "dev", "valid": "dev", "val": "dev"}
+_EXCERPT_SIZES = (50, 100, 200, 400)
+# An excerpt inherits a label that its few words may not show.
+_EXCERPT_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    text: str
+    label: str
+    split: str | None
+    line: int
+    weight: float = 1.0
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def class_of(label: str) -> str:
+    """Labels have no letter case, and `none` is the paper's name for a text that fits no class."""
+    return UNDETERMINED if label.lower() == "none" else label.lower()
+
+
+def read_examples(path: str | PathLike[str]) -> list[Example]:
+    """The rows of a table with `text` and `label`, and perhaps `id` and `split`."""
+    examples = []
+    for row in read_rows(path, _COLUMNS, required=["text", "label"]):
+        text, label, split = row["text"], row["label"], row["split"] and row["split"].lower()
+        if not any(row.values()):
+            continue
+        if not text or not label:
+            raise RegistraError(
+                f"{path}, line {row.line}: no {'label' if text else 'text'}: fill it in or drop the row"
+            )
+        if split and (split := _SPLIT_NAMES.get(split, split)) not in SPLITS:
+            raise RegistraError(f"{path}, line {row.line}: the split is {row['split']!r}: write train, dev or test")
+        examples.append(Example(row["id"] or digest(text)[:16], text, class_of(label), split, row.line))
+    if not examples:
+        raise RegistraError(f"{path} holds no labelled text")
+    return examples
+
+
+def excerpts(examples: Sequence[Example], seed: int) -> list[Example]:
+    """A sentence or two from each long training text."""
+    short = []
+    for example in examples:
+        if example.split == "train" and len(example.text) > 2 * max(_EXCERPT_SIZES):
+            chance = random.Random(f"{seed} {example.text}")
+            text = chance.choice(segment(example.text, chance.choice(_EXCERPT_SIZES)))
+            short.append(replace(example, id=f"{example.id}#excerpt", text=text, weight=_EXCERPT_WEIGHT))
+    return short
+
+
+def feature_rows(examples: Sequence[Example], inputs: Inputs) -> pa.Table:
+    """What a learner takes, with each row's `id` and `split`."""
+    names = {
+        name: pa.array([getattr(each, name) for each in examples], pa.string()) for name in ("id", "label", "split")
+    }
+    weights = np.array([example.weight for example in examples], np.float64)
+    features = inputs.columns([example.text for example in examples])
+    return pa.table({**names, "weight": weights, "given": np.ones(len(examples), bool), **features})

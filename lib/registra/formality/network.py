@@ -1,0 +1,60 @@
+"""A trained network over named feature columns. It scores with ONNX Runtime, without torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from registra.learning.model import Classifier
+
+WEIGHTS = "network.onnx"
+
+
+def feature_matrix(table: pa.Table, columns: tuple[str, ...]) -> np.ndarray:
+    """The columns side by side, with NaN for null."""
+    return np.stack([table[name].to_numpy() for name in columns], axis=1, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Network(Classifier):
+    kind = "formality-network"
+    task = "formality"
+
+    graph: bytes = field(repr=False)
+    """An ONNX graph from `features` to probabilities."""
+    classes: tuple[str, ...]
+    reads: tuple[str, ...] = field()
+    undetermined_below: float
+
+    def probabilities(self, batch: pa.Table) -> np.ndarray:
+        features = feature_matrix(batch, self.reads)
+        (probabilities,) = _session(self.graph).run(None, {"features": features})
+        probabilities[np.isnan(features).any(axis=1)] = np.nan
+        return probabilities
+
+    def decide(self, probabilities: np.ndarray) -> list[list[str]]:
+        sure = probabilities.max(axis=1) >= self.undetermined_below
+        return [labels if keep else [] for labels, keep in zip(super().decide(probabilities), sure, strict=True)]
+
+    def write(self, folder: Path) -> Mapping[str, Any]:
+        (folder / WEIGHTS).write_bytes(self.graph)
+        return {"classes": self.classes, "undetermined_below": self.undetermined_below, "features": self.reads}
+
+    @classmethod
+    def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
+        graph = (folder / WEIGHTS).read_bytes()
+        return cls(graph, tuple(manifest["classes"]), tuple(manifest["features"]), manifest["undetermined_below"])
+
+
+# Kept outside the network, which has to pickle.
+@lru_cache(maxsize=4)
+def _session(graph: bytes) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

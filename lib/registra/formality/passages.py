@@ -1,0 +1,80 @@
+"""The model-labelled web passages that widen a stereotypical seed and train the n-gram scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from registra.errors import RegistraError
+from registra.formality.examples import Example, class_of, digest, excerpts, feature_rows
+from registra.formality.features import Featurizer
+from registra.formality.inputs import Inputs, plain
+from registra.formality.ngrams import SCORED, NgramScorer
+from registra.shipped import SHIPPED
+from registra.sources.rows import read_rows
+
+LABELS = SHIPPED / "web-passages" / "labels.csv"
+CLASSES = {"casual", "neutral", "formal"}
+
+_ROWS = "web-passages.parquet"
+_COLUMNS = ("id", "start", "end", "sha256", "label", "runner_up", "split")
+_FOLDS = 10
+_RUNNER_UP_SHARE = 0.35
+
+
+@dataclass(frozen=True)
+class Passage:
+    example: Example
+    page: str
+    shares: list[float]
+    """Its share in each label that the n-grams score. A passage between two labels has a share in both."""
+
+
+def cut_passages(pages: Mapping[str, str], labels: Path = LABELS) -> list[Passage]:
+    """The labels hold no text: find each passage in its page, by id and offsets."""
+    passages = []
+    for row in read_rows(labels, dict.fromkeys(_COLUMNS, ()), required=_COLUMNS):
+        page, start, end, checksum, label, runner_up, split = (row[name] or "" for name in _COLUMNS)
+        text = pages.get(page, "")[int(start) : int(end)]
+        if digest(text)[:8] != checksum:
+            raise RegistraError(
+                f"{labels}, line {row.line}: the pool does not hold this passage of {page}: "
+                "give the pool that was labelled, or train on your own seed with `registra self-train`"
+            )
+        shares = {label: 1 - _RUNNER_UP_SHARE, runner_up: _RUNNER_UP_SHARE} if runner_up else {label: 1}
+        example = Example(f"{page}:{start}-{end}", text, class_of(label), split, row.line)
+        passages.append(Passage(example, page, [shares.get(name, 0) for name in SCORED]))
+    return passages
+
+
+def learn_inputs(passages: list[Passage], featurizer: Featurizer, seed: int) -> tuple[Inputs, pa.Table]:
+    """Train the n-gram scores on the training passages, and compute the feature rows of all.
+
+    A training passage is scored by weights that never saw its page. Otherwise its scores would be far
+    better than a new text's, and the network would trust them too much.
+    """
+
+    def trained_on(chosen: list[Passage]) -> Inputs:
+        texts = [plain(passage.example.text) for passage in chosen]
+        return Inputs(featurizer, NgramScorer.fit(texts, np.array([passage.shares for passage in chosen])))
+
+    train = [passage for passage in passages if passage.example.split == "train"]
+    pages = sorted({passage.page for passage in train})
+    inputs = trained_on(train)
+    rows = [feature_rows([passage.example for passage in passages if passage.example.split != "train"], inputs)]
+    for fold in (set(pages[start::_FOLDS]) for start in range(_FOLDS)):
+        held_out = [passage.example for passage in train if passage.page in fold]
+        others = trained_on([passage for passage in train if passage.page not in fold])
+        rows.append(feature_rows(held_out + excerpts(held_out, seed), others))
+    return inputs, pa.concat_tables(rows)
+
+
+def save_rows(rows: pa.Table, folder: Path) -> None:
+    pq.write_table(rows, folder / _ROWS, compression="zstd", use_dictionary=False)
+
+
+def load_rows(folder: Path) -> pa.Table:
+    return pq.ParquetFile(folder / _ROWS).read()

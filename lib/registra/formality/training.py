@@ -1,0 +1,166 @@
+"""Training the network of Lecorvé et al., with the mends that its authors list as open."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from registra.errors import RegistraError
+from registra.formality.inputs import ADDED
+from registra.formality.network import Network, feature_matrix
+from registra.formality.options import FormalityOptions
+from registra.learning.model import UNDETERMINED
+
+# Strong, since a few hundred labelled texts are soon learned by heart.
+_WEIGHT_DECAY = 2.0
+# A dev set without mistakes would push the temperature to zero and the threshold to one.
+_TEMPERATURES = np.geomspace(0.5, 4, 43)
+_THRESHOLDS = np.arange(61) / 100
+
+
+def learner(options: FormalityOptions) -> Callable[[pa.Table, pa.Table, int], Network]:
+    return partial(fit, options=options)
+
+
+def fit(train: pa.Table, dev: pa.Table, seed: int, *, options: FormalityOptions) -> Network:
+    """Learn `label` from the float32 columns. Rows labelled `undetermined` teach the network to doubt."""
+    unread = {"weight", *(ADDED if options.inputs == "paper" else ())}
+    reads = tuple(field.name for field in train.schema if field.type == pa.float32() and field.name not in unread)
+    classes = tuple(sorted(set(train["label"].to_pylist()) - {UNDETERMINED}))
+    if len(classes) < 2:
+        raise RegistraError(f"training needs texts with two labels or more, and has only {list(classes)}")
+
+    features, targets = _tensors(train, reads, classes)
+    weights = _balanced(torch.tensor(train["weight"].to_numpy(), dtype=torch.float32), targets, options.class_balance)
+    steps = options.epochs * math.ceil(train.num_rows / options.batch_size)
+    if train["given"].to_numpy().all():
+        steps = max(steps, options.seed_steps)
+
+    threads = torch.get_num_threads()
+    # On so small a network more threads are slower, and would make the weights depend on the machine.
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            module = Perceptron(features, len(classes), options)
+            _optimise(module, features, targets, weights, steps, options)
+    finally:
+        torch.set_num_threads(threads)
+
+    if options.calibrate and dev.num_rows:
+        _calibrate(module, *_tensors(dev, reads, classes))
+    network = Network(_export(module, features[:2]), classes, reads, options.undetermined_below or 0.0)
+    if options.undetermined_below is None and dev.num_rows:
+        return replace(network, undetermined_below=choose_threshold(network, dev))
+    return network
+
+
+class Perceptron(nn.Module):
+    """Figure 2 of the paper, on standardised features. It returns logits."""
+
+    def __init__(self, features: torch.Tensor, classes: int, options: FormalityOptions) -> None:
+        super().__init__()
+        self.mean = features.mean(dim=0)
+        spread = features.std(dim=0)
+        # A feature that never varied in training must not sway the answer when it does.
+        self.scale = torch.where(spread > 1e-9, 1 / spread, 0)
+        self.temperature = 1.0
+        first, second = options.hidden
+        self.layers = nn.Sequential(
+            nn.Dropout(options.dropout),
+            nn.Linear(features.shape[1], first),
+            nn.LeakyReLU(0.1),
+            nn.Dropout(options.dropout),
+            nn.Linear(first, second),
+            nn.Tanh(),
+            nn.Linear(second, classes),
+        )
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        # Clipped, so that one rare word in a short text does not count as a hundred.
+        return self.layers(((features - self.mean) * self.scale).clamp(-4, 4)) / self.temperature
+
+
+def choose_threshold(network: Network, dev: pa.Table) -> float:
+    """The highest confidence under which answering `undetermined` gives the best accuracy on dev."""
+    probabilities, labels = network.probabilities(dev), dev["label"].to_numpy()
+    right = np.array(network.classes)[probabilities.argmax(axis=1)] == labels
+    answers = probabilities.max(axis=1) >= _THRESHOLDS[:, None]
+    scores = np.where(answers, right, labels == UNDETERMINED).sum(axis=1)
+    return float(_THRESHOLDS[scores == scores.max()].max())
+
+
+def _tensors(table: pa.Table, reads: tuple[str, ...], classes: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
+    targets = (table["label"].to_numpy()[:, None] == np.array(classes)).astype(np.float32)
+    targets[~targets.any(axis=1)] = 1 / len(classes)
+    return torch.from_numpy(feature_matrix(table, reads)), torch.from_numpy(targets)
+
+
+def _balanced(weights: torch.Tensor, targets: torch.Tensor, balance: float) -> torch.Tensor:
+    weights = weights * (targets @ (weights @ targets) ** -balance)
+    return weights / weights.mean()
+
+
+def _optimise(
+    module: Perceptron,
+    features: torch.Tensor,
+    targets: torch.Tensor,
+    weights: torch.Tensor,
+    steps: int,
+    options: FormalityOptions,
+) -> None:
+    optimizer: torch.optim.Optimizer
+    if options.optimizer == "rmsprop":
+        # Keras's constants, which the paper used.
+        optimizer = torch.optim.RMSprop(module.parameters(), options.learning_rate, alpha=0.9, eps=1e-7)
+    else:
+        optimizer = torch.optim.AdamW(
+            module.parameters(), options.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
+        )
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0 if options.optimizer == "adamw" else 1, steps)
+
+    batches: list[torch.Tensor] = []
+    for _ in range(steps):
+        batches = batches or list(torch.randperm(len(features)).split(options.batch_size))
+        rows = batches.pop()
+        logits = module(features[rows])
+        if options.loss == "mae":
+            losses = (logits.softmax(dim=1) - targets[rows]).abs().mean(dim=1)
+        else:
+            losses = nn.functional.cross_entropy(logits, targets[rows], reduction="none")
+        optimizer.zero_grad()
+        (losses * weights[rows]).mean().backward()
+        optimizer.step()
+        schedule.step()
+    module.eval()
+
+
+@torch.no_grad()
+def _calibrate(module: Perceptron, features: torch.Tensor, targets: torch.Tensor) -> None:
+    logits = module(features)
+    module.temperature = min(
+        _TEMPERATURES.tolist(), key=lambda t: nn.functional.cross_entropy(logits / t, targets).item()
+    )
+
+
+def _export(module: Perceptron, example: torch.Tensor) -> bytes:
+    graph = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter takes milliseconds; its successor takes seconds, in every round.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        torch.onnx.export(
+            nn.Sequential(module, nn.Softmax(dim=1)).eval(),
+            (example,),
+            graph,  # type: ignore[arg-type]
+            input_names=["features"],
+            dynamic_axes={"features": {0: "rows"}},
+            dynamo=False,
+        )
+    return graph.getvalue()
