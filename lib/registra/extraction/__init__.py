@@ -1,3 +1,3 @@
 """Main-text extraction from HTML."""
 
-KINDS: dict[str, str] = {}
+KINDS: dict[str, str] = {"block-extractor": "registra.extraction.model:BlockExtractor"}

@@ -13,7 +13,7 @@ class ExtractionOptions(Section):
     """`blocks` lets a learned model choose among the page's text blocks; `trafilatura` is several times slower."""
     model: Path | None = None
     """A folder written by `registra train extractor`, to use in place of the shipped model."""
-    max_bytes: int = Field(5_000_000, gt=0)
+    max_bytes: int = Field(10_000_000, gt=0)
     """A larger page is rejected as `too_large`."""
-    max_depth: int = Field(1000, gt=0)
-    """A page whose elements nest deeper is rejected as `too_deep`."""
+    max_tags: int = Field(200_000, gt=0)
+    """A page with more tags, opening and closing ones together, is rejected as `too_large`."""

@@ -1,0 +1,88 @@
+"""Decoding and parsing, within the limits that keep the work linear."""
+
+import re
+from codecs import BOM_UTF8
+
+import numpy as np
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from w3lib.encoding import html_encoding, html_to_unicode
+
+from registra.errors import RegistraError
+from registra.extraction.options import ExtractionOptions
+
+MAX_DEPTH = 512
+"""Where Chromium stops nesting elements, too."""
+MAX_ATTRIBUTES = 2000
+
+# Parsing costs the square of the depth: this many nested tags take a fifth of a second.
+_PROBE_EVERY = 16_000
+_TOO_DEEP = "body" + ">*" * (MAX_DEPTH + 1)
+_CROWDED_TAG = re.compile(rb"""<[a-zA-Z](?:(?:"[^"]*+"|'[^']*+'|[^\s>"'])++\s++){%d}""" % (MAX_ATTRIBUTES + 2))
+
+
+class PageRefused(RegistraError):
+    """The page is past a limit. `reason` is `too_large` or `too_deep`."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+def parse(html: bytes | str, charset: str | None, options: ExtractionOptions) -> LexborHTMLParser:
+    """Refuses what would take long to parse. Whoever walks the tree enforces MAX_DEPTH exactly."""
+    if len(html) > options.max_bytes:
+        raise PageRefused("too_large", f"the page is larger than extraction.max_bytes ({options.max_bytes:,})")
+    markup = _utf8(html, charset).removeprefix(BOM_UTF8)
+    characters = np.frombuffer(markup, np.uint8)
+    tags = (characters[:-1] == ord("<")).nonzero()[0]
+    if len(tags) > options.max_tags:
+        raise _too_many_tags(options)
+    for end in _probes(markup, tags, closing=characters[1:][tags] == ord("/")):
+        # What a template holds is parsed like the rest, but selectors cannot see it.
+        check(_tree(markup[:end].lower().replace(b"template", b"object") + b">"), options)
+    return _tree(markup)
+
+
+def check(tree: LexborHTMLParser, options: ExtractionOptions) -> None:
+    if tree.css_matches(_TOO_DEEP):
+        raise too_deep()
+    # The parser reopens unclosed formatting in every paragraph, so a few tags can make many elements.
+    elements = tree.css("*")
+    if len(elements) > options.max_tags:
+        raise _too_many_tags(options)
+    if len(elements[-1].attributes) > MAX_ATTRIBUTES:
+        raise PageRefused("too_large", f"a tag of the page has more than {MAX_ATTRIBUTES:,} attributes")
+
+
+def too_deep() -> PageRefused:
+    return PageRefused("too_deep", f"the page's elements nest more than {MAX_DEPTH} deep")
+
+
+def _too_many_tags(options: ExtractionOptions) -> PageRefused:
+    return PageRefused("too_large", f"the page has more tags than extraction.max_tags ({options.max_tags:,})")
+
+
+def _utf8(html: bytes | str, charset: str | None) -> bytes:
+    if isinstance(html, str):
+        return html.encode(errors="replace")
+    header = charset and f"text/html; charset={charset}"
+    return html if html_encoding(header, html) == "utf-8" else html_to_unicode(header, html)[1].encode()
+
+
+def _tree(markup: bytes) -> LexborHTMLParser:
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _probes(markup: bytes, tags: np.ndarray, closing: np.ndarray) -> list[int]:
+    """Where to parse the page so far and check it, since the parser cannot be stopped once it runs.
+
+    That is at a fixed interval, each time that the unclosed tags have doubled, and in what looks like a crowded tag.
+    """
+    unclosed = np.maximum.accumulate((1 - 2 * closing).cumsum())
+    doublings = unclosed.searchsorted([1200, 2400, 4800, 9600])
+    long_tags = tags[np.concatenate([tags[1:], [len(markup)]]) - tags > 2 * MAX_ATTRIBUTES]
+    crowded = [found.end() for start in long_tags if (found := _CROWDED_TAG.match(markup, start))]
+    return sorted({*tags[_PROBE_EVERY::_PROBE_EVERY], *tags[doublings[doublings < len(tags)]], *crowded[:8]})
