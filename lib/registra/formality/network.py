@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import onnxruntime
 import pyarrow as pa
 
+from registra.errors import RegistraError
 from registra.learning.model import Classifier
 
 WEIGHTS = "network.onnx"
@@ -46,15 +48,17 @@ class Network(Classifier):
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
-        graph = (folder / WEIGHTS).read_bytes()
+        try:
+            graph = (folder / WEIGHTS).read_bytes()
+            _session(graph)
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+            raise RegistraError(f"{folder / WEIGHTS} is missing or damaged: copy the model again") from error
         return cls(graph, tuple(manifest["classes"]), tuple(manifest["features"]), manifest["undetermined_below"])
 
 
 # Kept outside the network, which has to pickle.
 @lru_cache(maxsize=4)
-def _session(graph: bytes) -> Any:
-    import onnxruntime
-
+def _session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
