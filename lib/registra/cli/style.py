@@ -1,1 +1,135 @@
-"""Commands: style."""
+"""Commands: triplets, stel, train style, evaluate style, evaluate stel, embed, similar."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from registra.cli.app import app, evaluate, print_json, train, with_settings
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from registra.pipelines.job import Job
+    from registra.settings import Settings
+
+model_option = click.option(
+    "--model",
+    default="current",
+    show_default=True,
+    help="A version in the lake, a folder, an MLflow URI, or a name on the Hugging Face hub.",
+)
+
+
+def _job(command: str, settings: "Settings") -> "AbstractContextManager[Job]":
+    from registra.lake.store import Lake
+    from registra.pipelines.job import open_job
+
+    Lake.existing(settings.lake)
+    return open_job(command, settings)
+
+
+@app.command()
+@with_settings
+def triplets(settings: "Settings") -> None:
+    """Split authors 70/15/15 and build triplets from their texts."""
+    from registra.pipelines.triplets import Recipe, build_triplets
+
+    with _job("triplets", settings) as job:
+        print_json(build_triplets(job, Recipe(settings.triplets, settings.seed)))
+
+
+@app.command()
+@click.option("--output", metavar="DIR", type=Path, required=True, help="Where to write tasks and review sheets.")
+@click.option("--formality", metavar="FILE", help="Sentence pairs: informal, formal.")
+@click.option("--simplicity", metavar="FILE", help="Sentence pairs: complex, simple.")
+@click.option("--reviewed", metavar="FILE", multiple=True, help="A corrected review sheet, which replaces its task.")
+@click.option("--pairs", type=click.IntRange(2), default=100, show_default=True, help="The most to select a task.")
+@with_settings
+def stel(
+    settings: "Settings", output: Path, formality: str, simplicity: str, reviewed: tuple[str, ...], pairs: int
+) -> None:
+    """Build Dutch STEL's tasks, and keep their authors out of training.
+
+    Capitalisation, punctuation and contraction are selected from the lake's Dutch texts and rewritten by rule.
+    """
+    from registra.pipelines.style_stel import build_stel
+
+    files = {task: path for task, path in {"formality": formality, "simplicity": simplicity}.items() if path}
+    with _job("stel", settings) as job:
+        print_json(build_stel(job, output, files, reviewed, pairs))
+
+
+@train.command("style")
+@click.option("--tables", is_flag=True, help="Print Markdown tables in place of JSON.")
+@with_settings
+def train_style(settings: "Settings", tables: bool) -> None:
+    """Train a style encoder on the lake's authors, and measure it.
+
+    With `--set preset=paper` it trains the thesis's grid. The same command resumes after an interruption.
+    """
+    with _job("train style", settings) as job:
+        from registra.pipelines import style_train
+        from registra.style.tables import thesis_tables
+
+        report = style_train.train_style(job)
+    if tables:
+        click.echo(thesis_tables(report))
+    else:
+        print_json(report)
+
+
+@evaluate.command("style")
+@model_option
+@with_settings
+def evaluate_style(settings: "Settings", model: str) -> None:
+    """Measure an encoder on the lake's unseen authors and STEL tasks."""
+    with _job("evaluate style", settings) as job:
+        from registra.pipelines import style_evaluate
+
+        print_json(style_evaluate.evaluate_style(job, model))
+
+
+@evaluate.command("stel")
+@click.argument("files", nargs=-1, required=True)
+@model_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
+@with_settings
+def evaluate_stel(settings: "Settings", files: tuple[str, ...], model: str, as_json: bool) -> None:
+    """Measure an encoder on files in STEL's format, without Spark."""
+    from registra.style.stel import read_tasks, score_tasks
+    from registra.style.tables import table
+
+    tasks = read_tasks(files)
+    from registra.pipelines.style_models import choose_encoder
+
+    encoder, _ = choose_encoder(model, settings, settings.style.device)
+    scores = score_tasks(lambda texts: encoder.encode(texts, exact=True), tasks)
+    if as_json:
+        print_json(scores)
+    else:
+        click.echo(table(["task", "STEL", "STEL-or-content"], ([task, *scores[task].values()] for task in scores)))
+
+
+@app.command()
+@model_option
+@with_settings
+def embed(settings: "Settings", model: str) -> None:
+    """Give new documents a style vector, and communities a profile."""
+    from registra.pipelines import embed as pipeline
+
+    with _job("embed", settings) as job:
+        print_json(pipeline.embed(job, model))
+
+
+@app.command()
+@click.argument("text")
+@click.option("--top", type=click.IntRange(1, 100_000), default=10, show_default=True, help="How many to find.")
+@with_settings
+def similar(settings: "Settings", text: str, top: int) -> None:
+    """Find texts that are written like TEXT: one JSON line each, the closest first."""
+    from registra.lake.store import Lake
+    from registra.pipelines import similar as pipeline
+
+    for row in pipeline.similar(Lake.existing(settings.lake), text, top):
+        print_json(row)

@@ -1,3 +1,3 @@
 """Style embeddings (Kole 2024)."""
 
-KINDS: dict[str, str] = {}
+KINDS = {"style-encoder": "registra.style.encoder:StyleEncoder"}

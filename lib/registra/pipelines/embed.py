@@ -1,0 +1,47 @@
+"""`embed`: a style vector for each new document, and a profile for each community."""
+
+import tempfile
+from typing import TYPE_CHECKING, Any
+
+from registra.lake.models import StoredModel, fetch_model, store_model
+from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
+from registra.lake.tables.texts import DOCUMENTS
+from registra.learning.model import model_version
+from registra.pipelines.incremental import Pending, advance, last_batch
+from registra.pipelines.job import Job
+from registra.pipelines.style_models import choose_encoder
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def embed(job: Job, choice: str = "current") -> dict[str, Any]:
+    """Vectors of two encoders cannot be compared, so another encoder replaces them all."""
+    model = _stored(job, choice)
+
+    def vectors(new: Pending) -> "DataFrame":
+        from registra.stages.shipping import ship
+        from registra.stages.style_vectors import style_vectors
+
+        return style_vectors(new.of(job.frames.read(DOCUMENTS)), ship(job.spark, model), model.version)
+
+    def profiles(_: Pending) -> "DataFrame":
+        from registra.stages.style_vectors import community_profiles
+
+        return community_profiles(job.frames.read(STYLE_VECTORS), job.frames.read(DOCUMENTS))
+
+    advance(job, "embed", STYLE_VECTORS, model.version, vectors, exclusive=True)
+    state = f"{model.version}-{last_batch(job.lake)}-{job.lake.count(STYLE_VECTORS)}"
+    advance(job, "profiles", STYLE_PROFILES, state, profiles, exclusive=True)
+    counts = {"vectors": job.lake.count(STYLE_VECTORS), "communities": job.lake.count(STYLE_PROFILES)}
+    return {"model_version": model.version, "embedded": job.counts[STYLE_VECTORS.name], **counts}
+
+
+def _stored(job: Job, choice: str) -> StoredModel:
+    """The lake keeps a copy of the encoder, for `similar` to place its query with."""
+    encoder, stored = choose_encoder(choice, job.settings, "cpu")
+    with tempfile.TemporaryDirectory() as scratch:
+        if stored is None:
+            stored = StoredModel(folder := encoder.save(scratch), model_version(folder))
+        store_model(job.lake, stored, "style", run_id=job.run_id)
+    return fetch_model(job.lake, stored.version)

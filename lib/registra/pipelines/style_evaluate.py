@@ -1,0 +1,76 @@
+"""`evaluate style`: verification on unseen authors, and STEL."""
+
+import logging
+from collections.abc import Set
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pyarrow.compute as pc
+
+from registra.errors import RegistraError
+from registra.lake.tables.records import EVALUATIONS
+from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS
+from registra.pipelines.job import Job
+from registra.pipelines.style_models import choose_encoder
+from registra.pipelines.style_stel import lake_tasks
+from registra.pipelines.triplets import build_triplets, usual_recipe
+from registra.style.encoder import StyleEncoder
+from registra.style.measuring import Measurement, Scores, measure
+from registra.style.options import Mismatches
+from registra.style.stel import Tasks
+from registra.style.verification import Triplet
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    triplets: dict[str, list[Triplet]]
+    tasks: Tasks
+
+    def measure(self, encoder: StyleEncoder, untuned: Measurement | None = None) -> Measurement:
+        return measure(encoder.encode, partial(encoder.encode, exact=True), self.triplets, self.tasks, untuned)
+
+
+def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
+    encoder, stored = choose_encoder(choice, job.settings, job.settings.style.device)
+    recipe = usual_recipe(job)
+    build_triplets(job, recipe)
+    version = stored.version if stored else choice
+    # Another seed, or a new STEL task, can move an author that the model knows into a test.
+    trained_on = job.lake.dataset(STYLE_AUTHORS).to_table(["author"], filter=pc.field("model_version") == version)
+    held_out = read_held_out(job, recipe.options.mismatches, set(trained_on["author"].to_pylist()))
+    if not held_out.triplets[f"test/{recipe.options.mismatches}"]:
+        raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
+    with job.step("evaluate"):
+        scores = held_out.measure(encoder).scores
+    record(job, scores, experiment="evaluate", setting=choice, model_version=stored and stored.version)
+    return {"model": version, "scores": scores}
+
+
+def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()) -> HeldOut:
+    """Dev triplets of one kind, test triplets of both, and STEL: all without the `seen` authors."""
+    rows = job.lake.dataset(STYLE_TEXTS).to_table(filter=pc.field("split") != "train").sort_by("doc_id").to_pylist()
+    texts = {row["doc_id"]: row["text"] for row in rows if row["author"] not in seen}
+    if len(texts) < len(rows):
+        log.info("Left out %d dev and test texts whose authors the model was trained on", len(rows) - len(texts))
+
+    def triplets(split: str, kind: str) -> list[Triplet]:
+        ids = ((row["doc_id"], row["match_id"], row[f"{kind}_mismatch_id"]) for row in rows if row["split"] == split)
+        return [
+            (texts[one], texts[match], texts[other]) for one, match, other in ids if one in texts and other in texts
+        ]
+
+    sets = {
+        "dev": triplets("dev", mismatches),
+        **{f"test/{kind}": triplets("test", kind) for kind in ("random", "thread")},
+    }
+    return HeldOut(sets, lake_tasks(job.lake, job.settings.style, seen))
+
+
+def record(job: Job, scores: Scores, **columns: Any) -> None:
+    figures = (
+        {"dataset": name, "metric": metric, "value": value} for name in scores for metric, value in scores[name].items()
+    )
+    job.lake.append_rows(EVALUATIONS, ({"task": "style", "run_id": job.run_id, **columns, **one} for one in figures))

@@ -1,0 +1,66 @@
+"""`stel`: building Dutch STEL from a lake's texts and from pair files. It needs no Spark."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
+
+from registra.errors import RegistraError
+from registra.lake.store import Lake
+from registra.lake.tables.style import STEL_PAIRS
+from registra.pipelines.job import Job
+from registra.style.dutch_stel import TASKS, StelPair, read_pairs, read_review, select_pairs, write_review
+from registra.style.options import StyleOptions
+from registra.style.stel import Item, make_items, read_tasks, write_task
+
+log = logging.getLogger(__name__)
+
+
+def build_stel(
+    job: Job, output: Path, pair_files: Mapping[str, str], reviewed: Sequence[str], limit: int
+) -> dict[str, dict[str, int]]:
+    """A reviewed task replaces the selected one. A task that is not given again keeps the pairs that it has."""
+
+    def corpus() -> Iterator[tuple[str, str | None]]:
+        query = "SELECT text, author FROM documents WHERE language = 'nl' AND superseded_by IS NULL AND text != ''"
+        for batch in job.lake.sql(query):
+            yield from zip(*batch.to_pydict().values(), strict=True)
+
+    given = _by_task(pair for task, path in pair_files.items() for pair in read_pairs(path, task))
+    corrected = _by_task(pair for path in reviewed for pair in read_review(path))
+    stored = _by_task(StelPair(**row) for row in job.lake.rows(STEL_PAIRS))
+    selected = _by_task(select_pairs(corpus, limit, job.settings.seed))
+    pairs = selected | stored | given | corrected
+    tasks = _items(pairs)
+    if not tasks:
+        raise RegistraError(f"too few pairs for any task: add Dutch texts to {job.lake.uri}, or give pair files")
+    if missing := [task for task in dict.fromkeys([*TASKS, *pairs]) if task not in tasks]:
+        log.warning("Too few pairs for %s", ", ".join(missing))
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        for task, items in tasks.items():
+            write_task(output / f"{task}.tsv", task, items)
+            write_review(output / f"{task}-review.csv", pairs[task])
+    except OSError as error:
+        raise RegistraError(f"cannot write the tasks to {output}: {error.strerror}") from None
+    job.lake.replace_rows(STEL_PAIRS, (pair._asdict() for task in tasks for pair in pairs[task]))
+    return {task: {"pairs": len(pairs[task]), "items": len(items)} for task, items in tasks.items()}
+
+
+def lake_tasks(lake: Lake, options: StyleOptions, without: Set[str] = frozenset()) -> dict[str, list[Item]]:
+    """The lake's tasks, `without` some authors, and those of `style.stel_files`."""
+    own = _items(_by_task(StelPair(**row) for row in lake.rows(STEL_PAIRS) if row["author"] not in without))
+    files = read_tasks(options.stel_files)
+    return own | {f"{task} (file)" if task in own else task: items for task, items in files.items()}
+
+
+def _by_task(pairs: Iterable[StelPair]) -> dict[str, list[StelPair]]:
+    tasks = defaultdict(list)
+    for pair in pairs:
+        tasks[pair.task].append(pair)
+    return dict(tasks)
+
+
+def _items(tasks: Mapping[str, Sequence[StelPair]]) -> dict[str, list[Item]]:
+    made = {task: make_items([(pair.marked, pair.standard) for pair in tasks[task]]) for task in sorted(tasks)}
+    return {task: items for task, items in made.items() if items}

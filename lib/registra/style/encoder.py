@@ -1,0 +1,76 @@
+"""The style encoder, as a model like any other."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+
+from registra.learning.devices import choose_device, fast_dtype
+from registra.learning.model import Encoder
+from registra.style.folders import Parts, read_parts, write_parts
+from registra.style.network import Network, Rows, Transformer
+
+_CHUNK = 4096
+# No token is this long, so a huge text can be cut before it is tokenised.
+_TOKEN_CHARACTERS = 100
+
+
+class StyleEncoder(Encoder):
+    """It reads texts as they are given, as sentence-transformers does; the commands normalise them first."""
+
+    kind = "style-encoder"
+    task = "style"
+
+    def __init__(self, parts: Parts, device: str = "cpu") -> None:
+        self.parts, self.device, self.dimensions = parts, choose_device(device), parts.network.dimensions
+
+    @classmethod
+    def pretrained(cls, name: str, device: str = "cpu") -> Self:
+        """Any encoder, by its name on the Hugging Face hub or its folder."""
+        return cls(read_parts(name), device)
+
+    @classmethod
+    def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
+        return cls(read_parts(str(folder)), device)
+
+    def write(self, folder: Path) -> Mapping[str, Any]:
+        write_parts(self.parts, folder)
+        return {"dimensions": self.dimensions}
+
+    def encode(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
+        """A transformer computes in bf16 where the hardware does, unless `exact` asks for float32."""
+        if isinstance(texts, str):
+            raise TypeError("encode takes a list of texts; for one, call encode([text])")
+        network = self.parts.network.to(self.device) if exact else self._fast_network
+        return embed_rows(network, tokenise(self.parts.tokenizer, texts))
+
+    @cached_property
+    def _fast_network(self) -> Network:
+        network = self.parts.network
+        if isinstance(network.trunk, Transformer) and fast_dtype(self.device) != torch.float32:
+            network = copy.deepcopy(network)
+            network.trunk.to(fast_dtype(self.device))
+        return network.to(self.device)
+
+
+def tokenise(tokenizer: Tokenizer, texts: Sequence[str]) -> list[np.ndarray]:
+    limit = tokenizer.truncation and tokenizer.truncation["max_length"] * _TOKEN_CHARACTERS
+    chunks = ([text[:limit] for text in texts[start : start + _CHUNK]] for start in range(0, len(texts), _CHUNK))
+    return [np.array(encoded.ids, np.int32) for chunk in chunks for encoded in tokenizer.encode_batch_fast(chunk)]
+
+
+@torch.no_grad()
+def embed_rows(network: Network, rows: Rows) -> np.ndarray:
+    """Equal rows are computed once, which also makes their vectors exactly equal."""
+    numbers: dict[bytes, int] = {}
+    places = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows]
+    distinct = [np.frombuffer(row, np.int32) for row in numbers]
+    vectors = np.empty((len(distinct), network.dimensions), np.float32)
+    for start in range(0, len(distinct), _CHUNK):
+        vectors[start : start + _CHUNK] = network(distinct[start : start + _CHUNK]).cpu().numpy()
+    return vectors[places]
