@@ -11,7 +11,8 @@ _DAY_AND_MONTH = re.compile(r"\d{1,2}[-/. ]\d{1,2}[-/. ]\d")
 
 def parse_time(text: str | None, day_first: bool | None = None) -> datetime | None:
     """The moment in UTC, which is also assumed where no zone is given. None if it is unclear."""
-    text = (text or "").strip()
+    if not (text := (text or "").strip()):
+        return None
     try:
         if _SINCE_EPOCH.fullmatch(text):
             seconds = float(text)

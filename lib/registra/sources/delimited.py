@@ -52,7 +52,7 @@ def delimited_frames(
     number, separator, header = _find_header(lines, wanted, encoding)
     names = _unique_names(header, wanted(header))
     try:
-        for span, cells in _rows(lines, separator, limit):
+        for span, cells in _rows(lines, separator, len(names), limit):
             position, number = number + 1, number + span
             if isinstance(cells, BadRecord):
                 yield cells.at(position)
@@ -97,7 +97,9 @@ def _unique_names(header: Sequence[str], needed: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _rows(lines: Iterator[str | None], separator: str, limit: int) -> Iterator[tuple[int, list[str] | BadRecord]]:
+def _rows(
+    lines: Iterator[str | None], separator: str, width: int, limit: int
+) -> Iterator[tuple[int, list[str] | BadRecord]]:
     """Each row with the number of lines that it spans. A stray quote costs its own line and no other."""
     feed = _Lines(lines, limit)
     reader = csv.reader(feed, delimiter=separator, strict=True, skipinitialspace=separator != "\t")
@@ -112,7 +114,8 @@ def _rows(lines: Iterator[str | None], separator: str, limit: int) -> Iterator[t
                 feed.waiting.appendleft(feed.row.pop())  # the line that ended the row may well start a sound one
             yield from ((1, _single_line(line, separator, limit)) for line in feed.row)
         else:
-            yield len(feed.row), cells
+            is_cut_off = len(cells) < width and not str(feed.row[-1]).endswith("\n") and "".join(cells).strip()
+            yield len(feed.row), BadRecord(Reason.TRUNCATED, "the file ends inside this row") if is_cut_off else cells
 
 
 def _single_line(line: str | None, separator: str, limit: int) -> list[str] | BadRecord:

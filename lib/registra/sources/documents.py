@@ -11,7 +11,7 @@ from registra.sources.cells import cell_text, fold, listed, match_columns, prose
 from registra.sources.dates import parse_time
 from registra.sources.options import IngestOptions, ReadOptions
 from registra.sources.pseudonyms import KEY_VARIABLE, Pseudonyms
-from registra.sources.records import BadRecord, Reason, Record, UnreadableInput
+from registra.sources.records import BadRecord, Reason, Record, Reject, UnreadableInput
 from registra.sources.reddit import RedditParser, as_pushshift
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ COLUMNS = {
     "created_at": ("created_at", "created_utc", "created", "published_at", "timestamp", "date"),
     "fetched_at": ("fetched_at", "crawled_at", "date_download", "retrieved_on"),
 }
+_PROFILE_NAMES = ("screen_name", "username", "handle", "login", "name", "id")
+_JSON_FIELD = re.compile(r'("(\w+)": ")([^"]+)')
 _NAMES_A_USER = re.compile(r"(?:author|user|speaker|screen)(?:full|display)?(?:name|id|idstr|handle|email)?$")
 
 
@@ -46,9 +48,9 @@ def text_headers(header: Sequence[str], options: IngestOptions) -> list[str]:
     return [found[name] for name in ("text", "html") if name in found]
 
 
-def no_text_column(present: str, options: IngestOptions) -> BadRecord:
-    wanted = options.text_column or "text, body, content or html"
-    return BadRecord(Reason.NO_TEXT_COLUMN, f"no column named {wanted} among {present}: set ingest.text_column")
+def missing_column(name: str, present: str, options: IngestOptions) -> BadRecord:
+    wanted = getattr(options, f"{name}_column") or "text, body, content or html"
+    return BadRecord(Reason.MISSING_COLUMN, f"no column named {wanted} among {present}: set ingest.{name}_column")
 
 
 class RowParser:
@@ -57,20 +59,25 @@ class RowParser:
         self._reddit = RedditParser(options.reddit)
         columns = document_columns(options.ingest)
         self._match = lru_cache(64)(lambda header: match_columns(header, columns))
+        self._named = [name for name in ("id", "url", "author") if getattr(options.ingest, f"{name}_column")]
         self._warned = False
 
-    def parse(self, position: int, cells: Mapping[str, Any]) -> Record:
+    def parse(self, position: int, cells: Mapping[str, Any]) -> Record | Reject:
         if post := as_pushshift(cells):
             return self._reddit.parse(position, post, self._pseudonyms)
         found = self._match(tuple(cells))
         if "text" not in found and "html" not in found:
-            raise no_text_column(listed(cells), self._options)
+            own_id = cell_text(cells[found["id"]]) if "id" in found else None
+            return missing_column("text", listed(cells), self._options).at(position, own_id)
+        for name in self._named:
+            if name not in found:
+                raise missing_column(name, listed(cells), self._options)
         rest = dict(cells)
+        if isinstance(profile := rest.get(found.get("author", "")), dict):
+            rest[found["author"]] = next(filter(None, map(profile.get, _PROFILE_NAMES)), None)
         text = prose(rest.pop(found["text"])) if "text" in found else None
         html = rest.pop(found["html"], None) if "html" in found else None
         page = None if text else html if isinstance(html, bytes) else (prose(html) or "").encode()
-        if not text and not page:
-            raise BadRecord(Reason.NO_TEXT, "the text is empty")
         metadata = {name: value for name, cell in rest.items() if (value := cell_text(cell))}
         given = {name: metadata.pop(header).strip() for name, header in found.items() if header in metadata}
         created_at, fetched_at = (
@@ -79,6 +86,8 @@ class RowParser:
         if "author" in found and (pseudonyms := self._pseudonyms):
             text = text and pseudonyms.in_text(text)
             _hide_names(given, metadata, pseudonyms)
+        if not text and not page:
+            return Reject(position, Reason.NO_TEXT, "the text is empty", given.get("id"), given.get("url"))
         return Record(
             position,
             text=text,
@@ -112,9 +121,8 @@ class RowParser:
             metadata[found[name]] = written
             if not self._warned:
                 remedy = "write dates like 2024-01-31, or set ingest.day_first"
-                log.warning(
-                    f"{self._uri}, line {position}: the date {written[:40]!r} is unclear and stays in metadata; {remedy}"
-                )
+                problem = f"the date {written[:40]!r} is unclear and stays in metadata"
+                log.warning(f"{self._uri}, line {position}: {problem}; {remedy}")
                 self._warned = True
         return moment or None
 
@@ -123,12 +131,16 @@ def _hide_names(given: dict[str, str], metadata: dict[str, str], pseudonyms: Pse
     author = given.pop("author", None)
     name = (author or "").removeprefix("@").lower()
     hidden = pseudonyms.of(author) if author else None
+
+    def hide_field(field: re.Match[str]) -> str:
+        return field[1] + pseudonyms.of(field[3]) if _names_a_user(field[2]) else field[0]
+
     for values in (given, metadata):
         for column, value in values.items():
             if values is metadata and _names_a_user(column):
                 values[column] = pseudonyms.of(value)
                 continue
-            value = pseudonyms.in_text(value)
+            value = _JSON_FIELD.sub(hide_field, pseudonyms.in_text(value))
             if hidden and name in value.lower() and (values is metadata or column == "url"):
                 value = _hide_word(value, name, hidden, in_path=column == "url")
             values[column] = value

@@ -61,6 +61,8 @@ class _Lister:
         self._scheme = "" if "file" in self._store.protocol else pattern.partition("://")[0]
         self._format = options.format
         self._skip = skip and self._uri_of(skip)
+        if self._skip and self._uri(self._path).startswith(f"{self._skip}/"):
+            self._skip = None  # the user asks for a part of the lake itself
         self._visited: set[str] = set()
         self.unknown: list[str] = []
         self.has_table = False
@@ -71,11 +73,19 @@ class _Lister:
             entry = self._resolved(self._store.info(self._path))
             yield from self._folder(entry["name"]) if entry["type"] == "directory" else self._file(entry, named=True)
         elif glob.has_magic(self._path):
-            depth = next(n for n, part in enumerate(self._path.split("/")) if glob.has_magic(part))
-            asks_hidden = any(part.startswith((".", "_")) for part in self._path.split("/")[depth:])
-            for name, entry in sorted(self._store.glob(self._path, detail=True).items()):
-                if asks_hidden or not any(part.startswith((".", "_")) for part in name.split("/")[depth:]):
-                    yield from self._entry(entry)
+            yield from self._matches()
+
+    def _matches(self) -> Iterator[Input]:
+        parts = self._path.split("/")
+        depth = next(n for n, part in enumerate(parts) if glob.has_magic(part))
+        folders: set[str] = set()
+        for name, entry in sorted(self._store.glob(self._path, detail=True).items()):
+            is_hidden = _any_hidden(name.split("/")[depth:]) and not _any_hidden(parts[depth:])
+            # A folder speaks for its files: a Delta table holds some that are no longer part of it.
+            if not is_hidden and name.rpartition("/")[0] not in folders:
+                yield from self._entry(entry)
+            if entry["type"] == "directory":
+                folders.add(name)
 
     def _entry(self, entry: Mapping[str, Any]) -> Iterator[Input]:
         entry = self._resolved(entry)
@@ -97,7 +107,7 @@ class _Lister:
             return
         corpus = [name for name in entries if name.startswith(CONVOKIT_FILE)]
         for name in corpus if corpus and {"corpus.json", "index.json"} & set(entries) else sorted(entries):
-            if not name.startswith((".", "_", "~$")) and entries[name]["name"].rstrip("/") != path.rstrip("/"):
+            if not _any_hidden([name]) and entries[name]["name"].rstrip("/") != path.rstrip("/"):
                 yield from self._entry(entries[name])
 
     def _file(self, entry: Mapping[str, Any], named: bool) -> Iterator[Input]:
@@ -136,6 +146,10 @@ class _Lister:
     def _uri_of(self, place: str) -> str | None:
         store, path = filesystem(place)
         return self._uri(path) if store.protocol == self._store.protocol else None
+
+
+def _any_hidden(names: Sequence[str]) -> bool:
+    return any(name.startswith((".", "_", "~$")) for name in names)
 
 
 def _fingerprint(*facts: object) -> str:

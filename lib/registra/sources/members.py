@@ -9,7 +9,7 @@ from isal import isal_zlib
 
 from registra.sources.archives import archive_frames, starts_record
 from registra.sources.records import BadRecord, Frame, Reason, Reject
-from registra.sources.streams import BLOCK, GZIP_MAGIC, Expansion, Stream
+from registra.sources.streams import BLOCK, GZIP_MAGIC, Expansion, Stream, stored_size
 
 # Deflate stores at most 64 KiB verbatim, so the members of an archive held inside a record cannot run on for longer.
 _PROOF_BYTES = 2 * BLOCK
@@ -43,8 +43,8 @@ class _Member:
                 raise EOFError
         return b""
 
-    def stream(self, stored_size: int) -> Stream:
-        return io.BufferedReader(Expansion(self, stored_size), BLOCK)
+    def stream(self, size: int) -> Stream:
+        return io.BufferedReader(Expansion(self, size), BLOCK)
 
 
 def has_member_per_record(stored: Stream, limit: int) -> bool:
@@ -60,7 +60,7 @@ def has_member_per_record(stored: Stream, limit: int) -> bool:
 
 def member_frames(stored: Stream, limit: int, start: int = 0, end: int = sys.maxsize) -> Iterator[Frame | Reject]:
     """The records of the members that start from `start` up to `end`, each at its member's offset."""
-    size = stored.seek(0, io.SEEK_END)
+    size = stored_size(stored)
     offset = start
     while offset < min(end, size):
         member, last = _Member(stored, offset), None
@@ -79,7 +79,7 @@ def member_frames(stored: Stream, limit: int, start: int = 0, end: int = sys.max
 
 def member_cuts(stored: Stream, target_bytes: int) -> Iterator[tuple[int, int]]:
     """The offset at which each piece ends, and its bytes. Reads only a little around each cut."""
-    size = stored.seek(0, io.SEEK_END)
+    size = stored_size(stored)
     start = 0
     while start < size:
         cut = _next_member(stored, start + target_bytes, size)

@@ -9,42 +9,50 @@ from fastwarc.warc import HeaderMap, WarcRecord
 
 from registra.sources.dates import parse_time
 from registra.sources.listing import Input
-from registra.sources.records import BadRecord, Frame, Reason, Record, bad_encoding, too_large, valid_unicode
-from registra.sources.streams import GZIP_MAGIC, ZSTD_MAGIC, decompressed, encoding_of, is_decoded, text_lines
+from registra.sources.records import BadRecord, Frame, Reason, Record, Reject, bad_encoding, too_large, valid_unicode
+from registra.sources.streams import GZIP_MAGIC, ZSTD_MAGIC, Stream, decompressed, encoding_of, is_decoded, text_lines
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+[ \t]*(?:;[^\n]*)?\r?\n")
 
 
-def parse_archived(frame: Frame, limit: int) -> Record | None:
+def parse_archived(frame: Frame, limit: int) -> Record | Reject | None:
     """None for the records that only describe a crawl: warcinfo, request, metadata, revisit."""
     assert isinstance(frame.content, bytes)
+    url = ""
     try:
         record = _parse(frame.content)
         kind = _field(record.headers, "WARC-Type").lower()
         url = _field(record.headers, "WARC-Target-URI").removeprefix("<").removesuffix(">")
-        if kind not in ("response", "resource", "conversion") or url.startswith(("metadata:", "dns:")):
+        if kind in ("warcinfo", "request", "metadata", "revisit") or url.startswith(("metadata:", "dns:")):
             return None
-        body = record.reader.read()
-        content_type = _field(record.headers, "Content-Type")
-        if kind == "response" and body.startswith(b"HTTP/"):
-            content_type, body = _response(body, url, limit)
+        return _page(frame.position, record, kind, url or None, limit)
+    except BadRecord as error:
+        return error.at(frame.position, url=url or None)
     except (OSError, ValueError) as error:
-        raise BadRecord(Reason.DAMAGED, f"the record cannot be parsed: {error}") from None
+        return Reject(frame.position, Reason.DAMAGED, f"the record cannot be parsed: {error}", url=url or None)
+
+
+def _page(position: int, record: WarcRecord, kind: str, url: str | None, limit: int) -> Record:
+    if kind not in ("response", "resource", "conversion"):
+        raise BadRecord(Reason.NOT_HTML, f"a record of type {kind[:40] or 'unknown'}")
+    content_type, body = _field(record.headers, "Content-Type"), record.reader.read()
+    if kind == "response" and body.startswith(b"HTTP/"):
+        content_type, body = _response(body, limit)
     media_type, charset = _media_type(content_type)
     is_text = kind == "conversion" and media_type in ("text/plain", "")
     if not body or body.isspace():
-        raise BadRecord(Reason.NO_TEXT, f"an empty body at {url}")
+        raise BadRecord(Reason.NO_TEXT, "an empty body")
     if not (is_text or media_type in _HTML_TYPES or (not media_type and _MARKUP.match(body))):
-        raise BadRecord(Reason.NOT_HTML, f"{media_type or 'no content type'} at {url}")
+        raise BadRecord(Reason.NOT_HTML, media_type or "no content type")
     cut_by_crawler = _field(record.headers, "WARC-Truncated")
     return Record(
-        frame.position,
+        position,
         text=body.decode(errors="replace") if is_text else None,
         html=None if is_text else body,
         charset=None if is_text else charset,
-        url=url or None,
+        url=url,
         fetched_at=parse_time(_field(record.headers, "WARC-Date")),
         metadata={"warc_truncated": cut_by_crawler} if cut_by_crawler else {},
     )
@@ -57,7 +65,7 @@ def parse_file(frame: Frame, file: Input, encoding: str) -> Record:
     record = partial(Record, frame.position, source_id=uri.rpartition("/")[2], platform_id=f"file:{uri}")
     if file.format == "html":
         return record(html=frame.content)
-    stream = io.BufferedReader(io.BytesIO(frame.content))
+    stream: Stream = io.BufferedReader(io.BytesIO(frame.content))
     encoding = encoding_of(stream, encoding)
     text = "".join(filter(None, text_lines(stream, encoding, len(frame.content))))
     if "\0" in text or not is_decoded(text):
@@ -82,12 +90,12 @@ def _media_type(content_type: str) -> tuple[str, str | None]:
     return re.split("[;,]", content_type)[0].strip().lower(), charset and valid_unicode(charset)
 
 
-def _response(block: bytes, url: str, limit: int) -> tuple[str, bytes]:
+def _response(block: bytes, limit: int) -> tuple[str, bytes]:
     """The content type and the body, as a browser would have received them."""
     headers = HeaderMap()
     body = block[headers.parse(io.BytesIO(block), has_status_line=True) :]
     if headers.status_code != 200:
-        raise BadRecord(Reason.HTTP_STATUS, f"status {headers.status_code} at {url}")
+        raise BadRecord(Reason.HTTP_STATUS, f"status {headers.status_code}")
     content_type = _field(headers, "Content-Type")
     if _media_type(content_type)[0] not in (*_HTML_TYPES, ""):
         return content_type, body
@@ -103,7 +111,7 @@ def _response(block: bytes, url: str, limit: int) -> tuple[str, bytes]:
         elif coding in ("br", "deflate") and not _MARKUP.match(body):
             body = _decode(b"Content-Encoding: " + coding.encode(), body, limit)
     except (OSError, BadRecord):
-        raise BadRecord(Reason.DAMAGED, f"the chunked or compressed body is cut off or damaged at {url}") from None
+        raise BadRecord(Reason.DAMAGED, "the chunked or compressed body is cut off or damaged") from None
     if len(body) > limit:
         raise too_large(limit)
     return content_type, body

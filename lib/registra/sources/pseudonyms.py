@@ -16,8 +16,8 @@ KEY_VARIABLE = "REGISTRA_PSEUDONYM_KEY"
 _MIN_KEY_LENGTH = 16
 # Markdown escapes the underscores of a name.
 _MENTION = re.compile(
-    r"(?P<reddit>(?<![^\W_])(?:u\\?/|r/u\\?_)|(?:reddit\.com|(?<![^\s(\[]))/user/)(?P<redditor>(?:[A-Za-z0-9-]|\\?_){2,})"
-    r"|(?P<other>(?<![\w@])@|\b(?:twitter|x)\.com/)(?P<handle>(?:\w|\\_|-(?=\w))+)",
+    r"(?P<reddit>(?<![^\W_])(?:u\\?/|r/u\\?_)|(?:reddit\.com|(?<![^\s(\[]))/user/)(?P<redditor>(?:[A-Za-z0-9-]|\\?_){3,})"
+    r"|(?P<other>(?<![\w@])@(?!\d+(?:[ap]m|h|u|k)?\b)|\b(?:twitter|x)\.com/)(?P<handle>(?:\w|\\_|-(?=\w))+)",
     re.IGNORECASE,
 )
 

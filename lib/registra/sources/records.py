@@ -22,7 +22,7 @@ class Reason(StrEnum):
         return reason
 
     NO_TEXT = "no_text", "The text is empty, or the page has no main text."
-    NO_TEXT_COLUMN = "no_text_column", "The row has neither a text nor an HTML column."
+    MISSING_COLUMN = "missing_column", "The row has no text or HTML column, or lacks one that the settings name."
     MALFORMED = "malformed", "The line is not a JSON object, or the row does not fit its header."
     BAD_ENCODING = "bad_encoding", "The bytes are not valid in the file's encoding."
     DAMAGED = "damaged", "The bytes cannot be decompressed, or are not the record that their header announces."
@@ -66,6 +66,8 @@ class Reject:
     position: int
     reason: Reason
     detail: str
+    source_id: str | None = None
+    url: str | None = None
 
 
 class Frame(NamedTuple):
@@ -82,8 +84,8 @@ class BadRecord(Exception):
         super().__init__(detail)
         self.reason = reason
 
-    def at(self, position: int) -> Reject:
-        return Reject(position, self.reason, valid_unicode(str(self)))
+    def at(self, position: int, source_id: str | None = None, url: str | None = None) -> Reject:
+        return Reject(position, self.reason, valid_unicode(str(self)), source_id, url)
 
 
 def too_large(limit: int) -> BadRecord:

@@ -8,7 +8,7 @@ from registra.sources.cells import cell_text, prose
 from registra.sources.dates import parse_time
 from registra.sources.options import RedditOptions
 from registra.sources.pseudonyms import Pseudonyms
-from registra.sources.records import BadRecord, Reason, Record
+from registra.sources.records import BadRecord, Reason, Record, Reject
 
 _GONE = re.compile(r"\s*\\?\[\s*(?:deleted|removed)(?: by (?:user|reddit|moderators?))?\s*\\?\]\s*", re.IGNORECASE)
 _ESCAPES = {"&gt;": ">", "&lt;": "<", "&amp;": "&", "&amp;#x200B;": "", "&#x200B;": ""}
@@ -23,7 +23,8 @@ _KEPT_FIELDS = ("score", "controversiality", "num_comments", "over_18", "stickie
 
 def as_pushshift(cells: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """The row with Pushshift's field names; None if it is not from Reddit."""
-    if "subreddit" in cells and ("body" in cells or "selftext" in cells):
+    has_text = "body" in cells or "selftext" in cells
+    if has_text and "subreddit" in cells and ("created_utc" in cells or "link_id" in cells):
         return cells
     meta = cells.get("meta")
     if not (isinstance(meta, dict) and "subreddit" in meta and "text" in cells):
@@ -60,8 +61,17 @@ class RedditParser:
             for names in (options.subreddits, options.bots, options.not_bots)
         )
 
-    def parse(self, position: int, post: Mapping[str, Any], pseudonyms: Pseudonyms | None) -> Record:
-        """No reject's detail names a user."""
+    def parse(self, position: int, post: Mapping[str, Any], pseudonyms: Pseudonyms | None) -> Record | Reject:
+        """No reject names a user."""
+        own_id = _bare(post.get("id") or post.get("name"))
+        try:
+            return self._record(position, own_id, post, pseudonyms)
+        except BadRecord as error:
+            return error.at(position, own_id)
+
+    def _record(
+        self, position: int, own_id: str | None, post: Mapping[str, Any], pseudonyms: Pseudonyms | None
+    ) -> Record:
         community = cell_text(post["subreddit"]) or ""
         if self._subreddits and community.lower() not in self._subreddits:
             raise BadRecord(Reason.COMMUNITY, "not in reddit.subreddits")
@@ -76,14 +86,11 @@ class RedditParser:
         self._refuse_bot(author or "", text)
         title = None if is_comment else _unescape(cell_text(post.get("title")) or "") or None
         if pseudonyms:
-            text, title, author = (
-                pseudonyms.in_text(text),
-                title and pseudonyms.in_text(title),
-                author and pseudonyms.of(author),
-            )
+            text = pseudonyms.in_text(text)
+            title = title and pseudonyms.in_text(title)
+            author = author and pseudonyms.of(author)
             if community.startswith("u_"):  # a user's own page
                 community = f"u_{pseudonyms.of(community[2:])}"
-        own_id = _bare(post.get("id") or post.get("name"))
         thread = _bare(post.get("link_id")) if is_comment else own_id
         metadata = {name: value for name in _KEPT_FIELDS if name in post and (value := cell_text(post[name]))}
         metadata["kind"] = "comment" if is_comment else "submission"
@@ -99,9 +106,7 @@ class RedditParser:
             thread_id=thread and f"t3_{thread}",
             community=community or None,
             created_at=parse_time(cell_text(post.get("created_utc"))),
-            fetched_at=parse_time(fetched)
-            if (fetched := cell_text(post.get("retrieved_on") or post.get("retrieved_utc")))
-            else None,
+            fetched_at=parse_time(cell_text(post.get("retrieved_on") or post.get("retrieved_utc"))),
             metadata=metadata,
         )
 

@@ -73,7 +73,7 @@ def read_list(path: str | PathLike[str], headers: Sequence[str] = ()) -> Iterato
         cells = (cell.strip('"\n ') for line in top for cell in re.split(r"[,;\t|]", line or ""))
         if headers and (is_table or match_columns(cells, {"value": headers})):
             rows = read_rows(path, {headers[0]: headers}, headers[:1])
-            entries = ((row.line, row[headers[0]]) for row in rows)
+            entries: Iterator[tuple[int, str | None]] = ((row.line, row[headers[0]]) for row in rows)
         else:
             entries = _plain_entries(str(path), chain(top, lines), encoding)
         yield from ((line, value) for line, value in entries if value and not value.startswith("#"))

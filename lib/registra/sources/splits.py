@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 from registra.sources.archives import archive_frames, record_cuts
 from registra.sources.chunks import read_chunk, write_chunks
 from registra.sources.delimited import NoHeader, delimited_frames
-from registra.sources.documents import KeyNeeded, RowParser, no_text_column, text_headers
+from registra.sources.documents import KeyNeeded, RowParser, missing_column, text_headers
 from registra.sources.formats import FORMATS
 from registra.sources.json_lines import cells_of, has_byte_lines, json_frames, line_cuts, line_frames
 from registra.sources.listing import Input
@@ -22,11 +22,11 @@ from registra.sources.pages import parse_archived, parse_file
 from registra.sources.parquet import parquet_frames, row_cuts
 from registra.sources.pseudonyms import KEY_VARIABLE, pseudonym_key
 from registra.sources.records import BadRecord, Frame, Reason, Record, Reject, UnreadableInput, too_large
-from registra.sources.streams import Stream, bounded_lines, decompressed, is_compressed, open_stored
+from registra.sources.streams import Stream, bounded_lines, decompressed, is_compressed, open_stored, stored_size
 
 # A file that opens with this many such rejects, or has nothing else, is not what its name says.
 _PROBE_RECORDS = 100
-_NOT_UNDERSTOOD = {Reason.MALFORMED, Reason.BAD_ENCODING, Reason.DAMAGED, Reason.TRUNCATED, Reason.NO_TEXT_COLUMN}
+_NOT_UNDERSTOOD = {Reason.MALFORMED, Reason.BAD_ENCODING, Reason.DAMAGED, Reason.TRUNCATED, Reason.MISSING_COLUMN}
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _outcomes(split: Split, options: ReadOptions) -> Iterator[Record | Reject | 
             yield error.at(frame.position)
 
 
-def _parser(file: Input, options: ReadOptions) -> Callable[[Frame], Record | None]:
+def _parser(file: Input, options: ReadOptions) -> Callable[[Frame], Record | Reject | None]:
     if file.format == "warc":
         return partial(parse_archived, limit=options.ingest.max_record_bytes)
     if file.format in ("html", "text"):
@@ -136,27 +136,29 @@ def _ranges(file: Input, stored: Stream, target_bytes: int, options: IngestOptio
 def _frames(split: Split, options: IngestOptions) -> Iterator[Frame | Reject]:
     file, limit = split.input, options.max_record_bytes
     with open_stored(file.uri) as stored:
-        if not stored.peek(1):
+        if stored_size(stored) != file.size:
+            raise UnreadableInput(f"{file.uri} changed while it was being read: run again once it is complete")
+        if not file.size:
             yield Reject(1, Reason.NO_TEXT, "the file is empty")
-        elif (
-            file.format == "warc"
-            and split.end == sys.maxsize
-            and is_compressed(stored)
-            and not has_member_per_record(stored, limit)
-        ):
-            with decompressed(stored) as stream:
-                yield from archive_frames(stream, limit)
-        elif file.format == "warc" and is_compressed(stored):
-            yield from member_frames(stored, limit, split.start, split.end)
         elif file.format == "warc":
-            stored.seek(split.start)
-            yield from archive_frames(stored, limit, split.start, split.end)
+            yield from _archive_frames(split, stored, limit)
         elif split.lines:
             stored.seek(split.start)
             yield from line_frames(islice(bounded_lines(stored, limit), len(split.lines)), split.lines.start, limit)
         else:
             with decompressed(stored) as stream:
                 yield from _stream_frames(split, stream, options)
+
+
+def _archive_frames(split: Split, stored: Stream, limit: int) -> Iterator[Frame | Reject]:
+    if not is_compressed(stored):
+        stored.seek(split.start)
+        yield from archive_frames(stored, limit, split.start, split.end)
+    elif split.end < sys.maxsize or has_member_per_record(stored, limit):
+        yield from member_frames(stored, limit, split.start, split.end)
+    else:
+        with decompressed(stored) as stream:
+            yield from archive_frames(stream, limit)
 
 
 def _stream_frames(split: Split, stream: Stream, options: IngestOptions) -> Iterator[Frame | Reject]:
@@ -168,7 +170,7 @@ def _stream_frames(split: Split, stream: Stream, options: IngestOptions) -> Iter
             try:
                 yield from delimited_frames(stream, options.encoding, limit, partial(text_headers, options=options))
             except NoHeader as error:
-                raise no_text_column(str(error), options) from None
+                raise missing_column("text", str(error), options) from None
         case "parquet":
             frames = parquet_frames(stream, limit, split.start, split.end)
             yield from file.delta.apply(frames) if file.delta else frames

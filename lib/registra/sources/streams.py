@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from isal import igzip, isal_zlib
 
@@ -30,7 +30,14 @@ CONVOKIT_FILE = "utterances.jsonl"
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zip")
 # Text shrinks 3 to 15 times. A file may expand to the larger of these two bounds.
 MAX_EXPANSION, ALWAYS_ALLOWED_BYTES = 1000, 1 << 30
-_DAMAGE = (igzip.BadGzipFile, isal_zlib.error, zlib.error, zstd.ZstdError, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: tuple[Any, ...] = (
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zlib.error,
+    zstd.ZstdError,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 def filesystem(uri: str) -> tuple[Any, str]:
@@ -54,12 +61,19 @@ def open_stored(uri: str) -> Iterator[Stream]:
             with store.open(path, "rb", block_size=8 << 20) as remote:
                 yield io.BufferedReader(remote, BLOCK)
         else:
-            with io.BufferedReader(io.FileIO(Path(uri).expanduser()), BLOCK) as local:
-                yield local
+            with Path(uri).expanduser().open("rb", BLOCK) as local:
+                yield cast(Stream, local)
     except OSError as error:
         raise UnreadableInput(f"cannot read {uri}: {error.strerror or repr(error)}") from None
     except BadRecord as error:
         raise UnreadableInput(f"cannot read {uri}: {error}") from None
+
+
+def stored_size(stored: Stream) -> int:
+    """Leaves the stream at its start."""
+    size = stored.seek(0, io.SEEK_END)
+    stored.seek(0)
+    return size
 
 
 def is_compressed(stored: Stream) -> bool:
@@ -74,9 +88,7 @@ def decompressed(stored: Stream) -> Iterator[Stream]:
     if opener is None:
         yield stored
         return
-    size = stored.seek(0, io.SEEK_END) if stored.seekable() else sys.maxsize
-    if stored.seekable():
-        stored.seek(0)
+    size = stored_size(stored) if stored.seekable() else sys.maxsize
     with opener(stored) as inner:
         yield io.BufferedReader(Expansion(inner, size), BLOCK)
 
@@ -90,10 +102,10 @@ def open_bytes(uri: str) -> Iterator[Stream]:
 class Expansion(io.RawIOBase):
     """A decompressor's output. Gives all that precedes any damage, and then raises BadRecord."""
 
-    def __init__(self, inner: Any, stored_size: int) -> None:
+    def __init__(self, inner: Any, size: int) -> None:
         self._inner = inner
         self._offset = 0
-        self._limit = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * stored_size)
+        self._limit = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * size)
 
     def readable(self) -> bool:
         return True
@@ -103,8 +115,8 @@ class Expansion(io.RawIOBase):
             data = self._inner.read1(min(len(buffer), BLOCK))
         except EOFError:
             raise BadRecord(Reason.TRUNCATED, "the compressed file is cut off here: copy it again") from None
-        except (*_DAMAGE, OSError) as error:
-            # bz2 has no exception of its own. Any other OSError comes from the storage, and may pass.
+        except Exception as error:
+            # bz2 has no exception of its own. Any other error comes from the storage, and may pass.
             if not isinstance(error, _DAMAGE) and str(error) != "Invalid data stream":
                 raise
             raise BadRecord(Reason.DAMAGED, "the compressed data is damaged from here on: copy it again") from None
