@@ -1,0 +1,60 @@
+"""Training the register paper's CNN and registering it."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from registra.lake.tables.records import EVALUATIONS
+from registra.pipelines.job import Job
+from registra.pipelines.launching import launch_tracked
+from registra.pipelines.models import register_model
+from registra.register.cnn import auc_by_register, encode, fit_cnn
+from registra.register.cnn_data import Splits
+from registra.register.vectors import read_aligned, vector_files
+from registra.tracking.runs import Run
+
+log = logging.getLogger(__name__)
+
+
+def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
+    """The model takes in every language of the folder, whether or not it has labelled texts."""
+    options, seed = job.settings.cnn, job.settings.seed
+    files = vector_files(vectors_folder)
+    if unread := Counter(code for code in splits.train["language"].to_pylist() if code not in files):
+        log.warning("%s has no vectors for these training texts, by language: %s", vectors_folder, dict(unread))
+    vectors = read_aligned(files, options.vocabulary)
+    training, dev = (encode(texts, vectors, options) for texts in (splits.train, splits.dev))
+    parameters = {"cnn": options.model_dump(), "seed": seed, "workers": job.settings.training.workers}
+
+    with job.tracker.run("train cnn", parameters) as run, tempfile.TemporaryDirectory() as scratch:
+        log_texts(run, splits.train, "trained_on")
+        with job.step("train"):
+            model, trained = fit_cnn(vectors, training, dev, options, seed, partial(launch_tracked, job, run))
+        auc = auc_by_register(splits.test["label"].to_numpy(), model.probabilities(splits.test))
+        metrics = {f"test_auc_{name}": value for name, value in auc.items()}
+        run.log_metrics(metrics, trained.steps)
+        stored = register_model(job, model.save(scratch), run, {**trained.metrics, **metrics})
+
+    place = {"experiment": "train cnn", "model_version": stored.version, "dataset": dataset_name(splits.test)}
+    job.lake.append_rows(EVALUATIONS, auc_rows(job, auc, mlflow_run_id=run.id, **place))
+    return {"model_version": stored.version, "finished": trained.finished, "languages": list(files), "test_auc": auc}
+
+
+def log_texts(run: Run, texts: pa.Table, name: str) -> None:
+    run.log_table(texts.select(["source", "line", "language", "labels"]), name)
+
+
+def dataset_name(texts: pa.Table) -> str:
+    return ", ".join(texts["source"].unique().to_pylist())
+
+
+def auc_rows(job: Job, auc: Mapping[str, float], **columns: Any) -> list[dict[str, Any]]:
+    """Rows of `evaluations`, where the average has no label."""
+    shared = {"task": "register", "metric": "auc", "run_id": job.run_id, **columns}
+    return [shared | {"label": None if name == "average" else name, "value": value} for name, value in auc.items()]
