@@ -1,0 +1,157 @@
+"""Building the word lists from a kaikki extract of Wiktionary, as in section 4 of Lecorvé et al."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from registra.errors import RegistraError
+from registra.formality import lexicon_lists
+from registra.formality.lexicon import ENTRIES, LISTS, REGISTERS, Lexicon
+from registra.formality.morphology import Lemma, Morphology
+from registra.formality.tokens import spelling
+
+# kaikki translates most usage labels into `tags`, and leaves the rest in French in `raw_tags`.
+MARKS = {
+    "casual": {"familiar", "very-familiar", "colloquial", "informal", "slang", "vulgar", "verlan", "argot"},
+    "formal": {"formal", "literary", "très soutenu"},
+    "onomatopoeia": {"onomatopoeia", "onomatopoeic", "onomatopée"},
+    "sms": {"langage sms", "sms"},
+    "anglicism": {"anglicism"},
+}
+_NOT_WORDS = {"name", "character", "symbol", "prefix", "suffix", "infix", "interfix"}
+_REFLEXIVES = ("me", "m'", "te", "t'", "se", "s'")
+
+
+@dataclass
+class _Dictionary:
+    """What is kept of the extract while it streams by."""
+
+    senses: Counter[Lemma] = field(default_factory=Counter)
+    marked: dict[str, Counter[Lemma]] = field(default_factory=lambda: {name: Counter() for name in LISTS})
+    written: dict[Lemma, str] = field(default_factory=dict)
+    inflections: list[tuple[str, Lemma]] = field(default_factory=list)
+
+    def add(self, record: dict[str, Any]) -> None:
+        lemma = Lemma(spelling(record["word"]), record.get("pos") == "verb")
+        shared = _labels(record) | {record.get("pos")}
+        bases = set()
+        for sense in record.get("senses", ()):
+            labels = shared | _labels(sense)
+            if "form_of" in sense or "form-of" in labels:
+                bases |= {base["word"] for base in sense.get("form_of", ())}
+                continue
+            self.senses[lemma] += 1
+            for name, marks in MARKS.items():
+                if not marks.isdisjoint(labels):
+                    self.marked[name][lemma] += 1
+                    self.written.setdefault(lemma, record["word"])
+        self.inflections += [(lemma.word, Lemma(sys.intern(spelling(base)), lemma.verb)) for base in bases]
+
+
+def build_lexicon(lines: Iterable[bytes], source: str, morphology: Morphology) -> Lexicon:
+    """A form's weight in a list is the share of marked senses among those of every word that the form can belong to."""
+    dictionary = _read_dictionary(lines, source)
+    written = _written_lists()
+    forms = _inflect(
+        {*dictionary.written, *(lemma for lemmas in written.values() for lemma in lemmas)}, dictionary, morphology
+    )
+    readings = _readings(forms, dictionary, morphology)
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for name in LISTS:
+        marked = dictionary.marked[name]
+        for lemma in sorted({*marked, *written.get(name, ())}):
+            for form in forms[lemma]:
+                # A word that the extract lacks has one sense, unmarked: `lui` is not only a form of `luire`.
+                senses = sum(dictionary.senses[reading] or 1 for reading in readings[form])
+                weight = sum(marked[reading] for reading in readings[form]) / senses
+                if lemma in written.get(name, ()) and (
+                    form == lemma.word
+                    or all(reading.word == lemma.word or reading.verb and not lemma.verb for reading in readings[form])
+                ):
+                    weight = 1.0
+                # Only the registers are weighted; `venir` is no anglicism for one borrowed sense.
+                if weight > (0 if name in REGISTERS else 0.5) and (form == lemma.word or (name, form) not in rows):
+                    entry = dictionary.written.get(lemma, lemma.word)
+                    values = (name, entry, form, form == lemma.word, " " in form, weight, weight == 1)
+                    rows[name, form] = dict(zip(ENTRIES.names, values, strict=True))
+    return Lexicon(pa.Table.from_pylist([rows[key] for key in sorted(rows)], ENTRIES), morphology)
+
+
+def _read_dictionary(lines: Iterable[bytes], source: str) -> _Dictionary:
+    dictionary = _Dictionary()
+    for number, line in enumerate(lines, start=1):
+        # Most of the extract is about other languages, and is skipped unparsed.
+        if not line.strip() or (number > 1 and b'"fr"' not in line):
+            continue
+        try:
+            record = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+            if record.get("lang_code") == "fr" and record.get("pos") not in _NOT_WORDS and spelling(record["word"]):
+                dictionary.add(record)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise RegistraError(
+                f"{source}, line {number}: not a kaikki record ({error}); "
+                "give the JSON Lines extract of the French Wiktionary, whole"
+            ) from error
+    if not any(dictionary.marked[register] for register in REGISTERS):
+        raise RegistraError(
+            f'{source} has no French entry ("lang_code": "fr") with a casual or formal sense: '
+            "give the kaikki extract of the French Wiktionary"
+        )
+    return dictionary
+
+
+def _labels(holder: dict[str, Any]) -> set[Any]:
+    return {label.lower() for key in ("tags", "raw_tags") for label in holder.get(key, ())}
+
+
+def _written_lists() -> dict[str, set[Lemma]]:
+    lists = {name: {Lemma(word, False) for word in words.split()} for name, words in lexicon_lists.WORDS.items()}
+    for phrases, verb in (lexicon_lists.ANGLICISED_VERBS, True), (lexicon_lists.ANGLICISED_PHRASES, False):
+        lists["anglicism"] |= {Lemma(spelling(phrase), verb) for phrase in phrases.split(",")}
+    return lists
+
+
+def _inflections(dictionary: _Dictionary, morphology: Morphology) -> Iterator[tuple[str, Lemma]]:
+    yield from morphology.inflections()
+    yield from dictionary.inflections
+
+
+def _inflect(lemmas: set[Lemma], dictionary: _Dictionary, morphology: Morphology) -> dict[Lemma, set[str]]:
+    """The forms of each lemma. A phrase inflects its first word, or the verb after `se`."""
+    parts = {lemma: _around_head(lemma) for lemma in lemmas}
+    inflected = {lemma: {lemma.word} for lemma in (*lemmas, *(head for _, head, _ in parts.values()))}
+    for form, lemma in _inflections(dictionary, morphology):
+        if lemma in inflected:
+            inflected[lemma].add(form)
+    return {
+        lemma: inflected[lemma] | {f"{start} {form} {end}".strip() for start in starts for form in inflected[head]}
+        for lemma, (starts, head, end) in parts.items()
+    }
+
+
+def _around_head(lemma: Lemma) -> tuple[tuple[str, ...], Lemma, str]:
+    first, *rest = lemma.word.split(" ")
+    if lemma.verb and first in ("se", "s'") and rest:
+        # `casser la gueule` is the phrase whatever precedes it; `casser` alone is not `se casser`.
+        return ("",) if len(rest) > 2 else _REFLEXIVES, Lemma(rest[0], True), " ".join(rest[1:])
+    return ("",), Lemma(first, lemma.verb), " ".join(rest)
+
+
+def _readings(forms: dict[Lemma, set[str]], dictionary: _Dictionary, morphology: Morphology) -> dict[str, set[Lemma]]:
+    """For each of these forms, all the lemmas that it can belong to, listed or not."""
+    readings: dict[str, set[Lemma]] = defaultdict(set)
+    for lemma, spellings in forms.items():
+        for form in spellings:
+            readings[form].add(lemma)
+    for form, lemma in _inflections(dictionary, morphology):
+        if form in readings:
+            readings[form].add(lemma)
+    for lemma in dictionary.senses:
+        if lemma.word in readings:
+            readings[lemma.word].add(lemma)
+    return readings
