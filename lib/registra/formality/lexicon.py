@@ -2,11 +2,13 @@
 
 import functools
 import hashlib
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from registra.errors import RegistraError
@@ -62,9 +64,12 @@ class Lexicon:
             raise RegistraError(f"cannot write the lexicon to {folder}: {error}") from error
         return Path(folder)
 
-    def weights(self, name: str) -> dict[str, float]:
-        """Each form of one of `LISTS`, with the share of its senses that belong there."""
-        return {form: weight for listed, form, weight in self._rows("list", "form", "weight") if listed == name}
+    def weights(self) -> dict[str, dict[str, float]]:
+        """For each of `LISTS`, its forms, with the share of their senses that belong there."""
+        weights: dict[str, dict[str, float]] = {name: {} for name in LISTS}
+        for name, form, weight in self._rows("list", "form", "weight"):
+            weights[name][form] = weight
+        return weights
 
     def strict_entries(self, register: str) -> list[str]:
         """The words and phrases whose senses are all `casual`, or all `formal`, as the dictionary writes them."""
@@ -83,18 +88,13 @@ class Lexicon:
     @functools.cached_property
     def version(self) -> str:
         """A hash of all that the features read, however the tables were stored."""
-        digest = hashlib.sha256()
-        for table, texts, numbers in (
-            (self.entries, ("list", "form"), "weight"),
-            (self.morphology.table, ("form",), "flags"),
-        ):
-            for column in texts:
-                digest.update("\n".join(table[column].to_numpy()).encode())
-            digest.update(table[numbers].to_numpy().tobytes())
-        return digest.hexdigest()[:12]
+        content = io.BytesIO()
+        pyarrow.csv.write_csv(self.entries.select(["list", "form", "weight"]), content)
+        pyarrow.csv.write_csv(self.morphology.table.select(["form", "flags"]), content)
+        return hashlib.sha256(content.getbuffer()).hexdigest()[:12]
 
     def _rows(self, *columns: str) -> list[tuple]:
-        return list(zip(*(self.entries[column].to_numpy().tolist() for column in columns), strict=True))
+        return list(zip(*(self.entries[column].to_pylist() for column in columns), strict=True))
 
 
 def _read(path: Path) -> pa.Table:

@@ -53,7 +53,7 @@ class _Dictionary:
         self.inflections += [(lemma.word, Lemma(sys.intern(spelling(base)), lemma.verb)) for base in bases]
 
 
-def build_lexicon(lines: Iterable[bytes], source: str, morphology: Morphology) -> Lexicon:
+def build_lexicon(lines: Iterable[str], source: str, morphology: Morphology) -> Lexicon:
     """A form's weight in a list is the share of marked senses among those of every word that the form can belong to."""
     dictionary = _read_dictionary(lines, source)
     written = _written_lists()
@@ -82,14 +82,14 @@ def build_lexicon(lines: Iterable[bytes], source: str, morphology: Morphology) -
     return Lexicon(pa.Table.from_pylist([rows[key] for key in sorted(rows)], ENTRIES), morphology)
 
 
-def _read_dictionary(lines: Iterable[bytes], source: str) -> _Dictionary:
+def _read_dictionary(lines: Iterable[str], source: str) -> _Dictionary:
     dictionary = _Dictionary()
     for number, line in enumerate(lines, start=1):
         # Most of the extract is about other languages, and is skipped unparsed.
-        if not line.strip() or (number > 1 and b'"fr"' not in line):
+        if not line.strip() or (number > 1 and '"fr"' not in line):
             continue
         try:
-            record = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+            record = orjson.loads(line)
             if record.get("lang_code") == "fr" and record.get("pos") not in _NOT_WORDS and spelling(record["word"]):
                 dictionary.add(record)
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,5 +1,6 @@
 """What each French word form can be: a compact table derived from the Lefff."""
 
+import bisect
 import functools
 import re
 from collections import defaultdict
@@ -82,16 +83,32 @@ class Morphology:
         lemmas = [_edits(form, analyses[form]) for form in forms]
         return cls(pa.table({"form": forms, "flags": pa.array(flags, pa.int32()), "lemmas": lemmas}))
 
-    @functools.cached_property
-    def flags(self) -> dict[str, int]:
-        return dict(zip(self.table["form"].to_numpy(), self.table["flags"].to_numpy().tolist(), strict=True))
-
     def inflections(self) -> Iterator[tuple[str, Lemma]]:
         """Each form with each of its lemmas."""
-        for form, edits in zip(self.table["form"].to_numpy(), self.table["lemmas"].to_numpy(), strict=True):
+        for form, edits in zip(self.table["form"].to_pylist(), self.table["lemmas"].to_pylist(), strict=True):
             for edit in edits.split("|"):
                 kind, cut, ending = edit.split(":", 2)
                 yield form, Lemma(form[: len(form) - int(cut)] + ending, kind == "v")
+
+
+class Flags(dict[str, int]):
+    """The flags of any form, 0 if unknown. Pages of the table are unpacked on demand, so that starting costs nothing."""
+
+    PAGE = 256
+
+    def __init__(self, morphology: Morphology) -> None:
+        self._forms, self._flags = (morphology.table[name].combine_chunks() for name in ("form", "flags"))
+        self._firsts = [self._forms[row].as_py() for row in range(0, len(self._forms), self.PAGE)]
+        self._packed = set(range(len(self._firsts)))
+
+    def __missing__(self, form: str) -> int:
+        page = bisect.bisect(self._firsts, form) - 1
+        if page not in self._packed:
+            return 0
+        self._packed.remove(page)
+        rows = slice(page * self.PAGE, (page + 1) * self.PAGE)
+        self.update(zip(self._forms[rows].to_pylist(), self._flags[rows].to_pylist(), strict=True))
+        return self.get(form, 0)
 
 
 class _Analysis(NamedTuple):

@@ -53,8 +53,8 @@ def _drops_r(word: str, index: Index) -> bool:
     if not apostrophe or len(stem) < 2 or _STANDARD_APOSTROPHE.match(word):
         return False
     # A known stem is more likely a quoted word: 'chant' is not `chantre`.
-    return stem not in index.flags and any(
-        f"{spelled}re" in index.flags for spelled in (stem, stem.replace("eb", "èb"))
+    return not index.flags[stem] and any(
+        index.flags[f"{spelled}re"] > 0 for spelled in (stem, stem.replace("eb", "èb"))
     )
 
 
@@ -63,8 +63,8 @@ def _drops_vowel(word: str, index: Index) -> bool:
         return False
     stem, _, rest = word.partition("'")
     if not rest:
-        return stem not in index.flags and f"{stem}e" in index.flags
-    return stem.isalpha() and stem[-1] not in "aeiouyé" and (len(stem) <= 2 or word.replace("'", "e") in index.flags)
+        return not index.flags[stem] and index.flags[f"{stem}e"] > 0
+    return stem.isalpha() and stem[-1] not in "aeiouyé" and (len(stem) <= 2 or index.flags[word.replace("'", "e")] > 0)
 
 
 def r_elision(t: Tokens) -> np.ndarray:
@@ -81,9 +81,9 @@ def _has_liaison(word: str, index: Index) -> bool:
     if "z" not in word:
         return False
     glued = re.fullmatch(r"z['-]?([aeiouyéèêâîôh].+)", word)
-    if glued and word not in index.flags:
-        return glued[1] in index.flags and len(glued[1]) > 2 or word[1] in "'-"
-    return re.search(r"-z['-]?[aeiouyéh]", word) is not None and word not in index.flags
+    if glued and not index.flags[word]:
+        return index.flags[glued[1]] > 0 and len(glued[1]) > 2 or word[1] in "'-"
+    return re.search(r"-z['-]?[aeiouyéh]", word) is not None and not index.flags[word]
 
 
 def z_liaison(t: Tokens) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from registra.formality.lexicon import LISTS, Lexicon
-from registra.formality.morphology import Can
+from registra.formality.lexicon import Lexicon
+from registra.formality.morphology import Can, Flags
 from registra.formality.tokens import LONGEST_WORD, split
 
 BREAK = "¶"
@@ -63,14 +63,14 @@ class Index:
     """A lexicon arranged for look-up."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        lists = {name: lexicon.weights(name) for name in LISTS}
-        self.flags = lexicon.morphology.flags
+        lists = lexicon.weights()
+        self.flags = Flags(lexicon.morphology)
         self.weights = lists
         self.listed = {form for forms in lists.values() for form in forms}
         self.phrases = {name: Phrases(form for form in forms if " " in form) for name, forms in lists.items()}
 
     def knows(self, word: str) -> bool:
-        return word in self.flags or word in self.listed
+        return self.flags[word] > 0 or word in self.listed
 
     def standard(self, word: str) -> str:
         """The dictionary's spelling, without a closing quote or stretched letters (`pfff`, `coool`)."""
@@ -147,7 +147,9 @@ class Tokens:
         self.starts = np.cumsum([0, *map(len, packed[:-2])]) // 4
         self.ids = (codes >> 2).astype(np.intp)
         self.capitalised, self.title_case = (codes & 3) != _LOWER, (codes & 3) == _TITLE
-        self.flags = self.look_up(self.index.flags, np.int32)
+        self.flags = vocabulary.column(Can, functools.partial(map, self.index.flags.__getitem__), np.int32, True).take(
+            self.ids
+        )
 
     def look_up(self, table: dict[str, Any], dtype: type) -> np.ndarray:
         """The table's value for each token's standard spelling, or 0."""
