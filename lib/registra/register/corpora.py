@@ -1,5 +1,6 @@
 """Texts with their registers: the CORE corpora as published, and a user's own tables."""
 
+import io
 import logging
 import re
 from collections import Counter
@@ -7,12 +8,19 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-import fsspec
 import pyarrow as pa
 
 from registra.errors import RegistraError
 from registra.register.scheme import parse_labels
+from registra.sources.cells import match_columns
+from registra.sources.delimited import MAX_TITLE_LINES
+from registra.sources.formats import split_name
+from registra.sources.options import MAX_RECORD_BYTES
+from registra.sources.records import bad_encoding, too_large
+from registra.sources.rows import read_rows
+from registra.sources.streams import bounded_lines, encoding_of, open_bytes
 from registra.text.language import identify_languages
+from registra.text.options import iso_code, known_languages
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +40,8 @@ COLUMNS = {
 }
 # The folders of multilingual CORE, which calls Japanese `jp`.
 _FOLDERS = {code: code for code in "ar ca en es fa fi fr hi id no pt sv tr ur zh".split()} | {"jp": "ja"}
+_ID = re.compile(r"^\S{1,40}\t(?=\S)")
+_MOST_LABELS = 8
 
 Record = tuple[int, str, str, str | None]
 """Line, labels as written, text and language."""
@@ -85,30 +95,40 @@ def _read_file(path: Path, language: str | None) -> pa.Table:
     return pa.Table.from_pylist(rows, SCHEMA)
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with fsspec.open(path, "rt", compression="infer", encoding="utf-8-sig", errors="replace", newline="\n") as file:
-        yield from file
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """A lone carriage return is part of a text here, so only a line feed ends a line."""
+    line = 0
+    with open_bytes(str(path)) as stream, io.TextIOWrapper(stream, encoding_of(stream, "utf-8"), newline="\n") as file:
+        try:
+            for line, content in enumerate(bounded_lines(file, MAX_RECORD_BYTES), 1):
+                if content is None:
+                    raise RegistraError(f"{path}, line {line}: {too_large(MAX_RECORD_BYTES)}")
+                yield line, content.rstrip("\r\n")
+        except UnicodeError:
+            raise RegistraError(f"{path}, after line {line}: {bad_encoding(file.encoding)}") from None
 
 
 def _is_core(path: Path) -> bool:
     """CORE's files are the tab-separated ones without a header."""
-    if not {".tsv", ".txt"} & {suffix.lower() for suffix in path.suffixes}:
+    if split_name(str(path))[1] not in ("tsv", "text"):
         return False
-    cells = {cell.strip(' "\r\n').lower() for line in islice(_lines(path), 20) for cell in line.split("\t")}
-    return not cells & set(COLUMNS["labels"])
+    top = (content.replace('"', "").split("\t") for _, content in islice(_lines(path), MAX_TITLE_LINES + 1))
+    return not any(len(cells) > 1 and match_columns(cells, COLUMNS) for cells in top)
 
 
 def _read_core(path: Path) -> Iterator[Record]:
-    for line, content in enumerate(_lines(path), 1):
-        field, tab, text = content.rstrip("\r\n").partition("\t")
-        if not tab and len(field.split()) > 8:
+    for line, content in _lines(path):
+        field, tab, text = content.partition("\t")
+        if not tab and len(field.split()) > _MOST_LABELS:
             raise RegistraError(f"{path}, line {line}: expected labels, a tab and the text")
         # English CORE has an id before the text, and Turkish spells out its line breaks.
-        yield line, field, re.sub(r"^\S{1,40}\t", "", text).replace("\\n", "\n"), _FOLDERS.get(path.parent.name)
+        if content.strip():
+            yield line, field, _ID.sub("", text).replace("\\n", "\n"), _FOLDERS.get(path.parent.name)
 
 
 def _read_table(path: Path) -> Iterator[Record]:
-    from registra.sources.rows import read_rows
-
-    for row in read_rows(str(path), COLUMNS, required=("text", "labels")):
-        yield row.line, row["labels"] or "", row["text"] or "", row["language"]
+    for row in read_rows(path, COLUMNS, required=("text", "labels")):
+        language = row["language"] and iso_code(row["language"])
+        if language and language not in known_languages():
+            raise RegistraError(f"{path}, line {row.line}: unknown language {language[:20]!r}: use a code such as fr")
+        yield row.line, row["labels"] or "", row["text"] or "", language

@@ -1,0 +1,77 @@
+"""From probabilities to registers: what every multi-label model shares."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from registra.learning.model import Classifier
+from registra.register.scheme import PARENT
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The classes of a model, main registers first, and the probabilities from which they apply."""
+
+    classes: Sequence[str]
+    main_threshold: float = 0.5
+    sub_threshold: float = 0.5
+
+    @property
+    def mains(self) -> int:
+        return sum(code not in PARENT for code in self.classes)
+
+    @property
+    def parents(self) -> list[int]:
+        """The column of each class's parent; a main register is its own."""
+        return [self.classes.index(PARENT.get(code, code)) for code in self.classes]
+
+    def under_parents(self, probabilities: np.ndarray) -> np.ndarray:
+        """A sub-register implies its parent, so it cannot be the likelier of the two."""
+        return np.minimum(probabilities, probabilities[:, self.parents])
+
+    def applies(self, probabilities: np.ndarray) -> np.ndarray:
+        """The likeliest main register always applies, and a sub-register only with its parent."""
+        thresholds = [self.sub_threshold if code in PARENT else self.main_threshold for code in self.classes]
+        chosen = probabilities >= thresholds
+        chosen[np.arange(len(chosen)), probabilities[:, : self.mains].argmax(axis=1)] = True
+        return chosen & chosen[:, self.parents]
+
+    def doubt(self, probabilities: np.ndarray) -> np.ndarray:
+        """How many of a text's main registers are expected to be decided wrongly."""
+        return np.where(self.applies(probabilities), 1 - probabilities, probabilities)[:, : self.mains].sum(axis=1)
+
+
+class RegisterModel(Classifier):
+    task = "register"
+
+    def __init__(self, rule: Rule, languages: Sequence[str] | None) -> None:
+        """`languages` are those that the model reads; None stands for all."""
+        self.rule, self.classes, self.languages = rule, tuple(rule.classes), languages
+
+    def decide(self, probabilities: np.ndarray) -> list[list[str]]:
+        """Main registers by falling probability, then sub-registers likewise."""
+        is_sub = np.arange(len(self.classes)) >= self.rule.mains
+        orders = np.argsort(2 * is_sub - probabilities, axis=1, kind="stable").tolist()
+        chosen = self.rule.applies(probabilities).tolist()
+        return [[self.classes[n] for n in order if row[n]] for order, row in zip(orders, chosen, strict=True)]
+
+    def probabilities(self, batch: pa.Table) -> np.ndarray:
+        result = np.full((batch.num_rows, len(self.classes)), np.nan, np.float32)
+        if (readable := self.can_read(batch)).any():
+            result[readable] = self.rule.under_parents(self.estimate(batch.filter(readable)))
+        return result
+
+    def can_read(self, batch: pa.Table) -> np.ndarray:
+        rows = zip(batch["text"].to_pylist(), batch["language"].to_pylist(), strict=True)
+        known = None if self.languages is None else set(self.languages)
+        return np.array(
+            [any(map(str.isalpha, text or "")) and (known is None or language in known) for text, language in rows],
+            bool,
+        )
+
+    @abstractmethod
+    def estimate(self, batch: pa.Table) -> np.ndarray:
+        """The probabilities of one or more readable texts."""
