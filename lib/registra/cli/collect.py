@@ -3,10 +3,64 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import app, print_json
+from registra.cli.app import app, evaluate, print_json, with_settings
+
+if TYPE_CHECKING:
+    from registra.settings import Settings
+
+
+@app.command()
+@with_settings
+def search(settings: Settings) -> None:
+    """Find casual and formal pages with queries from the strict lexicons, and store the hits."""
+    from registra.pipelines import search as pipeline
+    from registra.pipelines.job import open_job
+
+    with open_job("search", settings) as job:
+        pipeline.search(job)
+    print_json({"run_id": job.run_id, "counts": job.counts})
+
+
+@app.command()
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@with_settings
+def crawl(settings: Settings, sources: tuple[str, ...]) -> None:
+    """Fetch pages politely, store them as WARC files in the lake, and ingest them into `documents`.
+
+    A SOURCE is a list of URLs, a sitemap file, or the URL of a sitemap or a page. With none, the stored search hits
+    are fetched.
+    """
+    from registra.collect.seeds import read_seeds
+    from registra.errors import RegistraError
+    from registra.pipelines import crawl as pipeline
+    from registra.pipelines.job import open_job
+
+    seeds = read_seeds(sources)
+    with open_job("crawl", settings) as job:
+        outcomes = pipeline.fetch_pages(job, seeds, hits=not sources)
+        unreadable = pipeline.ingest_archives(job)
+        print_json({"run_id": job.run_id, "outcomes": outcomes, "counts": job.counts})
+        if unreadable:
+            raise RegistraError("; ".join(unreadable))
+
+
+@evaluate.command("queries")
+@with_settings
+def evaluate_queries(settings: Settings) -> None:
+    """For each formality label, the share of its segments that casual and formal queries found."""
+    from registra.errors import RegistraError
+    from registra.lake.store import Lake
+    from registra.pipelines.search import labels_by_query
+
+    rows = labels_by_query(Lake.existing(settings.lake), settings)
+    if not rows:
+        raise RegistraError("no page that a query found has a formality label yet: run `search`, `crawl` and `run`")
+    for row in rows:
+        print_json(row)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
+from isal import isal_zlib
 from yarl import URL
 
 from registra.collect.addresses import is_refusal, public_socket, requestable
@@ -53,6 +54,7 @@ def retry_after(header: str | None) -> float:
 
 
 def open_session(options: CrawlOptions) -> aiohttp.ClientSession:
+    aiohttp.set_zlib_backend(isal_zlib)  # type: ignore[arg-type]  # Twice as fast as zlib.
     guard = None if options.allow_private_hosts else public_socket
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(socket_factory=guard, ttl_dns_cache=300),

@@ -120,8 +120,7 @@ class _Host:
             if row is None:
                 return None
             row.attempt = attempt
-            if row.next_url and row.kind != "robots" and self.crawler.is_forgotten(row.next_url):
-                row.outcome, row.next_url = "forgotten", None
+            self._leave_out_forgotten(row)
             if row.outcome in PASSING and attempt <= self.options.retries:
                 self.not_before = max(self.not_before, time.time() + self.options.backoff * 2 ** (attempt - 1))
                 row.next_url = None if self._reason_to_defer() else row.url
@@ -171,6 +170,12 @@ class _Host:
         self.rules[source] = Rules.of(row)
         self._obey(self.rules[source])
         return self.rules[source]
+
+    def _leave_out_forgotten(self, row: Fetch) -> None:
+        if row.next_url and row.kind != "robots" and self.crawler.is_forgotten(row.next_url):
+            row.outcome, row.next_url = "forgotten", None
+        if row.links:
+            row.links = [url for url in row.links if not self.crawler.is_forgotten(url)]
 
     def _obey(self, rules: Rules) -> None:
         self.delay = max(self.delay, min(rules.delay, LONGEST_PAUSE))

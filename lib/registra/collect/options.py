@@ -1,10 +1,12 @@
 """Settings for search, crawl and refresh."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from registra.section import Section
+
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given or ())]
 
 DICTIONARIES = (
     "wiktionary.org",
@@ -77,3 +79,34 @@ class CrawlOptions(Section):
     """A page is asked for again, conditionally, once its last visit is this old. 0 revisits every page."""
     allow_private_hosts: bool = False
     """Also fetch from private, loopback and link-local addresses."""
+
+
+class DriftOptions(Section):
+    """How far new input may differ from earlier input before a refresh fails. 1 turns a check off."""
+
+    reject_rate: float = Field(0.2, ge=0, le=1)
+    """The most that the share of rejected records may rise."""
+    language_mix: float = Field(0.3, ge=0, le=1)
+    """The most that the languages may shift, as the share of documents that would have to change language."""
+    label_mix: float = Field(0.3, ge=0, le=1)
+    """The same, for the formality labels and for the main registers."""
+    min_rows: int = Field(200, ge=1)
+    """With fewer new or earlier rows than this, a difference is left to chance and fails nothing."""
+
+
+class RefreshOptions(Section):
+    """The recipe that `refresh` follows. Each step does only what is new."""
+
+    wiktionary: str | None = None
+    """A Wiktionary dump to build the lake's lexicon from, whenever the file changes."""
+    search: bool = False
+    """Search with queries from the lexicon, and crawl the hits."""
+    crawl: Paths = ()
+    """URL lists, sitemap files, and URLs of sitemaps or pages."""
+    inputs: Paths = ()
+    """Files, folders, globs and URIs to ingest."""
+    seed_file: str | None = None
+    """Labelled texts to self-train the formality model from. Without one, nothing is trained."""
+    retrain_growth: float = Field(0.25, ge=0)
+    """Self-train again once `documents` has grown by this share, or when the seed or its settings change."""
+    drift: DriftOptions = Field(default_factory=DriftOptions)

@@ -1,0 +1,53 @@
+"""Where a crawl starts: URL lists, sitemap files and URLs."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from registra.collect.addresses import MAX_URL_LENGTH, requestable
+from registra.collect.attempts import Kind
+from registra.collect.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
+from registra.errors import UsageError
+from registra.sources.rows import read_list
+from registra.sources.streams import open_bytes
+
+URL_HEADERS = ("url", "urls", "link", "links", "address", "uri")
+_SITEMAP_URL = re.compile(r"/(?:[^/?]*\.xml(?:\.gz)?|sitemap[^/?.]*(?:\.txt)?)(?:\?.*)?$", re.IGNORECASE)
+_WEB_URL = re.compile(r"https?://", re.IGNORECASE)
+# As people type it into a browser.
+_BARE_URL = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:[/?#]\S*)?", re.IGNORECASE)
+
+
+def read_seeds(sources: Iterable[str]) -> dict[str, Kind]:
+    """Each URL with its kind. An entry that cannot be requested stays, so that it gets its `bad_url` row."""
+    return dict(_seeds(sources))
+
+
+def _seeds(sources: Iterable[str]) -> Iterator[tuple[str, Kind]]:
+    for source in sources:
+        if _WEB_URL.match(source):
+            yield _seed(source)
+        elif source.lower().endswith((".xml", ".xml.gz")):
+            yield from _sitemap_file(source)
+        else:
+            seeds = [_seed(entry) for _, entry in read_list(source, URL_HEADERS)]
+            if seeds and not any(_WEB_URL.match(url) for url, _ in seeds):
+                raise UsageError(f"{source} holds no http or https URL: give one a line, or a column named url")
+            yield from seeds
+
+
+def _seed(entry: str) -> tuple[str, Kind]:
+    try:
+        url = requestable(f"https://{entry}" if _BARE_URL.fullmatch(entry) else entry)
+    except ValueError:
+        return re.sub(r"//[^/]*@", "//...@", entry[: MAX_URL_LENGTH + 1], count=1), "page"
+    return url, "sitemap" if _SITEMAP_URL.search(url) else "page"
+
+
+def _sitemap_file(path: str) -> Iterator[tuple[str, Kind]]:
+    with open_bytes(path) as stream:
+        try:
+            sitemap = read_sitemap(stream.read(MAX_SITEMAP_BYTES + 1))
+        except ValueError as error:
+            raise UsageError(f"{path} is not a sitemap: {error}") from None
+    yield from ((url, "page") for url in sitemap.pages)
+    yield from ((url, "sitemap") for url in sitemap.sitemaps)
