@@ -51,6 +51,7 @@ def parquet(rows, **settings):
         ("a.jsonl", LINES),
         ("a.jsonl", ("\n" + LINES.replace("\n", "\r\n\r\n")).encode("utf-8-sig")),
         ("a.jsonl", LINES.encode("utf-16")),
+        ("a.jsonl", LINES.replace("\n", "\r")),
         ("a.jsonl", LINES.replace('"text"', '"Content"').replace('"id": 1', '"id": 1.0')),
         ("a.json", json.dumps(OBJECTS, indent=2)),
         ("a.json", "\n".join(json.dumps(row, indent=2) for row in OBJECTS)),

@@ -78,8 +78,8 @@ class RowParser:
         text = prose(rest.pop(found["text"])) if "text" in found else None
         html = rest.pop(found["html"], None) if "html" in found else None
         page = None if text else html if isinstance(html, bytes) else (prose(html) or "").encode()
-        metadata = {name: value for name, cell in rest.items() if (value := cell_text(cell))}
-        given = {name: metadata.pop(header).strip() for name, header in found.items() if header in metadata}
+        metadata = {name: value.strip() for name, cell in rest.items() if (value := cell_text(cell))}
+        given = {name: metadata.pop(header) for name, header in found.items() if header in metadata}
         created_at, fetched_at = (
             self._time(position, name, given, found, metadata) for name in ("created_at", "fetched_at")
         )

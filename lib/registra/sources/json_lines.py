@@ -18,19 +18,19 @@ _TOO_DEEP = "the JSON is nested about 1,000 levels deep or more"
 
 def json_frames(stream: Stream, encoding: str, limit: int) -> Iterator[Frame | Reject]:
     encoding = encoding_of(stream, encoding)
-    if _NOT_BY_LINE.match(stream.peek()[:4096].decode(encoding, "ignore")):
-        return _document_frames(stream, encoding, limit)
-    if encoding == "utf-8":
+    if has_byte_lines(stream, encoding):
         return line_frames(bounded_lines(stream, limit), 1, limit)
+    if _NOT_BY_LINE.match(stream.peek().decode(encoding, "ignore")):
+        return _document_frames(stream, encoding, limit)
     recoded = (line and line.encode("utf-8", "surrogatepass") for line in text_lines(stream, encoding, limit))
     return line_frames(recoded, 1, limit)
 
 
 def has_byte_lines(stream: Stream, encoding: str) -> bool:
     """Whether each newline byte ends a record, so that the file can be cut there."""
-    return encoding_of(stream, encoding) == "utf-8" and not _NOT_BY_LINE.match(
-        stream.peek()[:4096].decode(errors="ignore")
-    )
+    head = stream.peek().decode(errors="ignore")
+    ends_lines_with_return = "}\r{" in head and "\n" not in head
+    return encoding == "utf-8" and not ends_lines_with_return and not _NOT_BY_LINE.match(head)
 
 
 def line_cuts(stream: Stream, target_bytes: int) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from registra.errors import UsageError
+from registra.errors import RegistraError, UsageError
 from registra.sources.delta import DeltaFile, delta_files
 from registra.sources.formats import sniff_format, split_name
 from registra.sources.options import IngestOptions
@@ -43,7 +43,9 @@ def list_inputs(patterns: Sequence[str], options: IngestOptions | None = None, s
         lister = _Lister(pattern, options or IngestOptions(), skip)
         try:
             found = {file.uri: file for file in lister.inputs()}
-        except OSError as error:
+        except RegistraError:
+            raise
+        except Exception as error:  # each store's client has errors of its own, for keys and connections
             raise UsageError(f"cannot list {pattern}: {error}") from None
         if lister.unknown:
             examples = ", ".join(lister.unknown[:3]) + (", ..." if len(lister.unknown) > 3 else "")

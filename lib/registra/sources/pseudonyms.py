@@ -20,6 +20,7 @@ _MENTION = re.compile(
     r"|(?P<other>(?<![\w@])@(?!\d+(?:[ap]m|h|u|k)?\b)|\b(?:twitter|x)\.com/)(?P<handle>(?:\w|\\_|-(?=\w))+)",
     re.IGNORECASE,
 )
+_MARKS = ("u/", "u\\/", "/u", "twitter.com/", "x.com/")  # far quicker to look for than the pattern
 
 
 def key_file() -> Path:
@@ -57,7 +58,8 @@ class Pseudonyms:
 
     def in_text(self, text: str) -> str:
         """The text with a pseudonym in each `u/name`, `@name` and link to a profile."""
-        return _MENTION.sub(self._replace, text) if "/" in text or "@" in text else text
+        may_mention = "@" in text or ("/" in text and any(mark in text.lower() for mark in _MARKS))
+        return _MENTION.sub(self._replace, text) if may_mention else text
 
     def _replace(self, mention: re.Match[str]) -> str:
         name = mention["redditor"] or mention["handle"]

@@ -22,7 +22,15 @@ from registra.sources.pages import parse_archived, parse_file
 from registra.sources.parquet import parquet_frames, row_cuts
 from registra.sources.pseudonyms import KEY_VARIABLE, pseudonym_key
 from registra.sources.records import BadRecord, Frame, Reason, Record, Reject, UnreadableInput, too_large
-from registra.sources.streams import Stream, bounded_lines, decompressed, is_compressed, open_stored, stored_size
+from registra.sources.streams import (
+    Stream,
+    bounded_lines,
+    decompressed,
+    encoding_of,
+    is_compressed,
+    open_stored,
+    stored_size,
+)
 
 # A file that opens with this many such rejects, or has nothing else, is not what its name says.
 _PROBE_RECORDS = 100
@@ -125,7 +133,7 @@ def _ranges(file: Input, stored: Stream, target_bytes: int, options: IngestOptio
         cuts = record_cuts(stored, limit, target_bytes)
     elif file.format == "parquet":
         cuts = row_cuts(stored, limit, target_bytes)
-    elif file.format == "jsonl" and has_byte_lines(stored, options.encoding):
+    elif file.format == "jsonl" and has_byte_lines(stored, encoding_of(stored, options.encoding)):
         bounds = pairwise([(stored.tell(), 1), *line_cuts(stored, target_bytes)])
         return [Split(file, end - start, start, end, range(line, after)) for (start, line), (end, after) in bounds]
     else:

@@ -57,8 +57,7 @@ def open_stored(uri: str) -> Iterator[Stream]:
     """The bytes as they are stored. A failure of the storage, now or later, makes the file unreadable."""
     try:
         if "://" in uri:
-            store, path = filesystem(uri)
-            with store.open(path, "rb", block_size=8 << 20) as remote:
+            with _open_remote(uri) as remote:
                 yield io.BufferedReader(remote, BLOCK)
         else:
             with Path(uri).expanduser().open("rb", BLOCK) as local:
@@ -165,6 +164,14 @@ def is_decoded(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+def _open_remote(uri: str) -> Any:
+    store, path = filesystem(uri)
+    try:
+        return store.open(path, "rb", block_size=8 << 20)
+    except Exception as error:  # each store's client has errors of its own, for keys and connections
+        raise UnreadableInput(f"cannot read {uri}: {error!r}") from None
 
 
 def _open_zstd(stored: Stream) -> IO[bytes]:

@@ -47,9 +47,9 @@ class LanguageOptions(Section):
     """How the language of each document and segment is identified."""
 
     method: Literal["fast", "langdetect"] = "fast"
-    """`langdetect` takes the first expected language among its top three, and is over a hundred times slower."""
+    """`langdetect` takes the first expected language among its top three, and is some fifty times slower."""
     expected: Languages = ("en", "fr", "nl", "de")
-    """The languages to favour when a short text leaves doubt. Any other language is still found."""
+    """The languages to favour when a short text leaves doubt. Add af if short Afrikaans must not pass for Dutch."""
     keep: Languages = ()
     """Reject documents in any other language. Empty keeps all."""
 
