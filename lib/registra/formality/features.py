@@ -54,7 +54,7 @@ class Featurizer:
         tokens = self._tokenise([text])
         found: dict[str, list[str]] = {}
         for feature in FEATURES:
-            for start in np.flatnonzero(feature.find(tokens)):
+            for start in np.flatnonzero(feature.find(tokens)).tolist():
                 span = feature.span if isinstance(feature.span, int) else tokens.phrase_lengths(feature.span)[start]
                 found.setdefault(feature.name, []).append(tokens.quote(start, max(span, 1)))
         return found

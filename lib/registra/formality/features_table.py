@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from registra.formality import morphology_context as grammar
+from registra.formality import morphology_verbs as grammar
 from registra.formality import patterns
 from registra.formality.morphology import Can
 from registra.formality.tokens_batch import Tokens
@@ -61,7 +61,7 @@ FEATURES = (
             "Il partit avant que de répondre.", "Il partit avant midi.",
             lambda t: t.phrase_lengths("formal") > 0, "formal"),
     Feature("animal_names", "Animal names, which serve as insults and endearments",
-            "Quels blaireaux !", "Tu souris toujours.", lambda t: (patterns.weights(t, "animal") > 0) & ~grammar.verbs(t)),
+            "Quels blaireaux !", "Tu souris toujours.", patterns.animal_names),
     Feature("onomatopoeia", "Onomatopoeia, stretched or not",
             "Pffff, quelle journée.", "Quelle journée.", lambda t: patterns.listed(t, "onomatopoeia"), "onomatopoeia"),
     Feature("sms_terms", "SMS spellings",
@@ -76,11 +76,12 @@ FEATURES = (
     Feature("word_cela", "The word « cela »", "Cela suffit.", "Ceci suffit.", _words("cela")),
     Feature("word_des_fois", "The phrase « des fois »",
             "Des fois, il ment.", "Il ment deux fois.", lambda t: patterns.sequence(t, "des", "fois"), 2),
-    Feature("word_la", "The word « là »", "Prends celui-là.", "Prends la pomme.", _words("là -là là-bas là-dedans là-dessus")),
+    Feature("word_la", "The word « là », alone or in a compound",
+            "Prends celui-là.", "Prends la pomme.", _words("là -là là-bas là-dedans là-dessus")),
     Feature("word_parfois", "The word « parfois »", "Il ment parfois.", "Deux par fois.", _words("parfois")),
     # Phonetics
     Feature("vowel_elision", "A vowel dropped where standard spelling keeps it",
-            "Bonjour m’dame.", "Aujourd’hui, l’homme s’en va.", patterns.vowel_elision, 2),
+            "Bonjour m’dame.", "Aujourd’hui, l’homme s’en va.", patterns.vowel_elision),
     Feature("r_elision", "A final « re » dropped",
             "C’est vot’ tour.", "Le mot 'chant' est court.", patterns.r_elision),
     Feature("z_liaison", "A liaison written with « z »",
@@ -88,7 +89,7 @@ FEATURES = (
     # Morphology
     Feature("repeated_syllables", "Words made of a repeated syllable",
             "Il fait dodo.", "Il fait un dossier.",
-            lambda t: t.spelled(r"([^\W\daeiouy]{1,3}[aeiouyéè]{1,2}[^\W\d]?)-?\1+s?") & ~grammar.names(t)),
+            patterns.repeated_syllables),
     Feature("repeated_vowels", "Words with a vowel three times in a row",
             "Saluuuut !", "Elle fut créée sous Louis XIII.",
             lambda t: t.spelled(r"(?![xvl]*iii(?:e|ème)?$)[^/@]*?([aeiouyéèà])\1\1[^/@]*")),
@@ -100,12 +101,12 @@ FEATURES = (
     Feature("ending_ou", "Words in « -ou »",
             "Il est chelou.", "Vous ou nous, dessous.", _ending(r"(?!dessous)\w{3,}ous?")),
     Feature("ending_ouze", "Words in « -ouze » or « -ouse »",
-            "Donne le flouze.", "Douze pelouses.", _ending(r"(?!pelouse|jalouse|ventouse)\w{2,}ouzes?|(?!pel|jal|vent|andal)\w{3,}ouses?")),
+            "Donne le flouze.", "Douze pelouses.", _ending(r"(?!pel|jal|vent|andal)(\w{2,}ouz|\w{3,}ous)es?")),
     # Morphosyntax: tenses and moods
     Feature("tense_present", "Verbs in the present indicative, auxiliaries included",
             "Il porte un sac.", "La porte claqua.", _tense(Can.PRESENT)),
     Feature("tense_imperfect", "Verbs in the imperfect",
-            "Nous avions faim.", "Les avions volent.", _tense(Can.IMPERFECT)),
+            "Nous avions faim.", "Des avions volent.", _tense(Can.IMPERFECT)),
     Feature("tense_simple_past", "Verbs in the simple past",
             "Ils partirent tôt.", "Il en veut plus.", _tense(Can.SIMPLE_PAST)),
     Feature("tense_compound_past", "Verbs in the passé composé",
@@ -131,11 +132,13 @@ FEATURES = (
     Feature("pronoun_nous", "The subject « nous »",
             "Nous partons.", "Il nous parle.", lambda t: grammar.plural_person(t, "nous", Can.FIRST_PLURAL)),
     Feature("pronoun_vous", "The subject « vous »",
-            "Venez-vous ?", "Je vous donne rendez-vous.", lambda t: grammar.plural_person(t, "vous", Can.SECOND_PLURAL)),
+            "Venez-vous ?", "Je vous donne rendez-vous.",
+            lambda t: grammar.plural_person(t, "vous", Can.SECOND_PLURAL)),
     Feature("pronoun_ils_elles", "The subjects « ils » and « elles »",
             "Elles chantent.", "Je chante pour elles.", lambda t: grammar.third_person(t, "ils", "elles")),
     # Morphosyntax: verb groups
-    Feature("verb_group_1", "Verbs of the first group, in « -er »", "Il chante.", "Il va au marché.", _group(Can.FIRST_GROUP)),
+    Feature("verb_group_1", "Verbs of the first group, in « -er »",
+            "Il chante.", "Il va au marché.", _group(Can.FIRST_GROUP)),
     Feature("verb_group_2", "Verbs of the second group, in « -ir » and « -issant »",
             "Ils finissent.", "Ils partent.", _group(Can.SECOND_GROUP)),
     Feature("verb_group_3", "All other verbs, with « être », « avoir » and « aller »",
@@ -150,7 +153,7 @@ FEATURES = (
     Feature("conjunction_et", "The conjunction « et »", "Toi et moi.", "Il est là.", _words("et")),
     Feature("negation_without_ne", "Negations without « ne »",
             "Il vient pas.", "Il ne fait pas un pas.", patterns.negation_without_ne),
-    Feature("syntactic_irregularities", "Other departures: « y a », « faut » without « il », « si j’aurais », « moi je »",
+    Feature("syntactic_irregularities", "Other departures, such as « y a », « si j’aurais » and « j’ai manger »",
             "Si j’aurais su.", "Il faut voir s’il y a du pain.", patterns.irregularities, 3),
 )
 # fmt: on

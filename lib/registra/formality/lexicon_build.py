@@ -12,7 +12,7 @@ import pyarrow as pa
 from registra.errors import RegistraError
 from registra.formality import lexicon_lists
 from registra.formality.lexicon import ENTRIES, LISTS, REGISTERS, Lexicon
-from registra.formality.morphology import Lemma, Morphology
+from registra.formality.morphology import Can, Flags, Lemma, Morphology
 from registra.formality.tokens import spelling
 
 # kaikki translates most usage labels into `tags`, and leaves the rest in French in `raw_tags`.
@@ -24,6 +24,7 @@ MARKS = {
     "anglicism": {"anglicism"},
 }
 _NOT_WORDS = {"name", "character", "symbol", "prefix", "suffix", "infix", "interfix"}
+_GRAMMAR = {"ne", "n'", "se", "s'", "pas", "y", "est", "a"}
 _REFLEXIVES = ("me", "m'", "te", "t'", "se", "s'")
 
 
@@ -54,32 +55,39 @@ class _Dictionary:
 
 
 def build_lexicon(lines: Iterable[str], source: str, morphology: Morphology) -> Lexicon:
-    """A form's weight in a list is the share of marked senses among those of every word that the form can belong to."""
-    dictionary = _read_dictionary(lines, source)
-    written = _written_lists()
-    forms = _inflect(
-        {*dictionary.written, *(lemma for lemmas in written.values() for lemma in lemmas)}, dictionary, morphology
-    )
+    """A form's weight in a list is the share of marked senses among those of all the words that it can belong to."""
+    dictionary, given, flags = _read_dictionary(lines, source), _given_lists(), Flags(morphology)
+    forms = _inflect(set(dictionary.written).union(*given.values()), dictionary, morphology)
     readings = _readings(forms, dictionary, morphology)
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def weigh(name: str, lemma: Lemma, form: str) -> float:
+        # A given word brings those of its forms that are no other noun's or adjective's.
+        if lemma in given[name] and all(form == lemma.word or one.verb or one == lemma for one in readings[form]):
+            return 1.0
+        # A word that the extract lacks has one sense, unmarked: `lui` is not only a form of `luire`.
+        senses = sum(dictionary.senses[one] or 1 for one in readings[form])
+        return sum(dictionary.marked[name][one] for one in readings[form]) / senses
+
+    rows: dict[tuple[str, str], tuple] = {}
     for name in LISTS:
-        marked = dictionary.marked[name]
-        for lemma in sorted({*marked, *written.get(name, ())}):
+        for lemma in sorted({*dictionary.marked[name], *given[name]}):
+            entry = dictionary.written.get(lemma, lemma.word)
             for form in forms[lemma]:
-                # A word that the extract lacks has one sense, unmarked: `lui` is not only a form of `luire`.
-                senses = sum(dictionary.senses[reading] or 1 for reading in readings[form])
-                weight = sum(marked[reading] for reading in readings[form]) / senses
-                if lemma in written.get(name, ()) and (
-                    form == lemma.word
-                    or all(reading.word == lemma.word or reading.verb and not lemma.verb for reading in readings[form])
-                ):
-                    weight = 1.0
-                # Only the registers are weighted; `venir` is no anglicism for one borrowed sense.
-                if weight > (0 if name in REGISTERS else 0.5) and (form == lemma.word or (name, form) not in rows):
-                    entry = dictionary.written.get(lemma, lemma.word)
-                    values = (name, entry, form, form == lemma.word, " " in form, weight, weight == 1)
-                    rows[name, form] = dict(zip(ENTRIES.names, values, strict=True))
-    return Lexicon(pa.Table.from_pylist([rows[key] for key in sorted(rows)], ENTRIES), morphology)
+                weight, headword = weigh(name, lemma, form), form == lemma.word
+                if _belongs(name, form, weight, flags) and (headword or (name, form) not in rows):
+                    rows[name, form] = (name, entry, form, headword, " " in form, weight, weight == 1)
+    ordered = [dict(zip(ENTRIES.names, rows[key], strict=True)) for key in sorted(rows)]
+    return Lexicon(pa.Table.from_pylist(ordered, ENTRIES), morphology)
+
+
+def _belongs(name: str, form: str, weight: float, flags: Flags) -> bool:
+    if len(form) < 2 or not any(map(str.isalpha, form)):
+        return False
+    if name not in REGISTERS:
+        return weight > 0.5  # `venir` is no anglicism for one borrowed sense.
+    # One marked sense of `un` or `que` would outweigh all the telling words of a text.
+    grammatical = all(flags[word] & (Can.FUNCTION_WORD | Can.PREPOSITION) or word in _GRAMMAR for word in form.split())
+    return weight == 1 or (weight > 0 and not grammatical)
 
 
 def _read_dictionary(lines: Iterable[str], source: str) -> _Dictionary:
@@ -109,8 +117,8 @@ def _labels(holder: dict[str, Any]) -> set[Any]:
     return {label.lower() for key in ("tags", "raw_tags") for label in holder.get(key, ())}
 
 
-def _written_lists() -> dict[str, set[Lemma]]:
-    lists = {name: {Lemma(word, False) for word in words.split()} for name, words in lexicon_lists.WORDS.items()}
+def _given_lists() -> dict[str, set[Lemma]]:
+    lists = {name: {Lemma(word, False) for word in lexicon_lists.WORDS.get(name, "").split()} for name in LISTS}
     for phrases, verb in (lexicon_lists.ANGLICISED_VERBS, True), (lexicon_lists.ANGLICISED_PHRASES, False):
         lists["anglicism"] |= {Lemma(spelling(phrase), verb) for phrase in phrases.split(",")}
     return lists

@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -48,6 +47,18 @@ class Can(IntFlag):
     KNOWN = auto()
 
 
+FINITE = (
+    Can.PRESENT
+    | Can.IMPERFECT
+    | Can.SIMPLE_PAST
+    | Can.FUTURE
+    | Can.CONDITIONAL
+    | Can.SUBJUNCTIVE
+    | Can.PAST_SUBJUNCTIVE
+    | Can.IMPERATIVE
+)
+
+
 class Lemma(NamedTuple):
     """Verbs are told apart, so that the senses of the noun `boucher` do not reach `bouchait`."""
 
@@ -58,7 +69,7 @@ class Lemma(NamedTuple):
 @dataclass(frozen=True)
 class Morphology:
     table: pa.Table
-    """One row per form: `form`, `flags` (of `Can`), and `lemmas`, as edits to the form, which repeat and so pack well."""
+    """One row per form: `form`, `flags` (of `Can`), and `lemmas`, as edits to the form, which pack well."""
 
     @classmethod
     def from_lefff(cls, lines: Iterable[str], source: str) -> Self:
@@ -74,11 +85,18 @@ class Morphology:
                     f"{source}, line {number}: expected form, category, lemma and tags separated by tabs; "
                     "give the Lefff in its .mlex format"
                 )
-            if (form := spell(form)) and " " not in form:
-                analyses[form].append(_Analysis(category, spell(lemma), tags))
+            words = spell(form).split()
+            if len(words) == 1:
+                analyses[words[0]].append(_Analysis(category, spell(lemma), tags))
+            elif category != "np":  # `parce` and `afin` are only ever listed inside phrases.
+                for word in words:
+                    analyses[word].append(_Analysis(_IN_PHRASE, word, ""))
         if not any(analysis.category == "v" for found in analyses.values() for analysis in found):
             raise RegistraError(f"{source} holds no verb (category v): give the Lefff in its .mlex format")
-        forms = sorted(form for form, found in analyses.items() if any(one.category != "np" for one in found))
+        for form, found in list(analyses.items()):
+            analyses.setdefault(form.translate(_REFORMED), found)
+        analyses |= {form: [_Analysis("det", form, "")] for form in _CONTRACTIONS}
+        forms = sorted(form for form, found in analyses.items() if _is_word(form, found))
         flags = [_flags(analyses[form], analyses) for form in forms]
         lemmas = [_edits(form, analyses[form]) for form in forms]
         return cls(pa.table({"form": forms, "flags": pa.array(flags, pa.int32()), "lemmas": lemmas}))
@@ -92,7 +110,7 @@ class Morphology:
 
 
 class Flags(dict[str, int]):
-    """The flags of any form, 0 if unknown. Pages of the table are unpacked on demand, so that starting costs nothing."""
+    """The flags of any form, 0 if unknown. Pages of the table are unpacked on demand, so that starting is quick."""
 
     PAGE = 256
 
@@ -117,6 +135,10 @@ class _Analysis(NamedTuple):
     tags: str
 
 
+_IN_PHRASE = "part of a phrase"
+_CONTRACTIONS = ("au", "aux", "auquel", "auxquels", "auxquelles", "duquel", "desquels", "desquelles")
+_REFORMED = str.maketrans("îû", "iu")
+"""The 1990 spelling: `traine`, `gouter`."""
 _TENSES = {
     "P": Can.PRESENT,
     "I": Can.IMPERFECT,
@@ -146,8 +168,9 @@ _COMMON_VERBS = {"être", "avoir", "aller", "faire", "dire", "pouvoir", "vouloir
 
 @functools.cache
 def _verb_flags(tags: str) -> int:
-    tenses = sum(flag for letter, flag in _TENSES.items() if letter in tags)
-    return tenses + sum(flag for (person, number), flag in _PERSONS.items() if re.search(rf"{person}\d*{number}", tags))
+    tenses = [flag for letter, flag in _TENSES.items() if letter in tags]
+    persons = [flag for person, flag in _PERSONS.items() if person in tags]
+    return sum(map(int, tenses + persons))
 
 
 def _group(lemma: str, analyses: dict[str, list[_Analysis]]) -> Can:
@@ -155,6 +178,11 @@ def _group(lemma: str, analyses: dict[str, list[_Analysis]]) -> Can:
         return Can.FIRST_GROUP
     issant = analyses.get(lemma.removesuffix("r") + "ssant", [])
     return Can.SECOND_GROUP if _Analysis("v", lemma, "G") in issant else Can.THIRD_GROUP
+
+
+def _is_word(form: str, found: list[_Analysis]) -> bool:
+    """Not a name, nor a symbol: the Lefff conjugates `=`."""
+    return any(map(str.isalpha, form)) and any(one.category != "np" for one in found)
 
 
 def _lexical(found: list[_Analysis]) -> list[_Analysis]:
@@ -169,16 +197,16 @@ def _flags(found: list[_Analysis], analyses: dict[str, list[_Analysis]]) -> int:
     verbs = [one for one in found if one.category == "v" and one.tags]
     verbs = [one for one in verbs if one.lemma in _COMMON_VERBS] or verbs
     for one in verbs:
-        flags |= int(_verb_flags(one.tags)) | int(_AUXILIARIES.get(one.lemma, 0))
+        flags |= _verb_flags(one.tags) | int(_AUXILIARIES.get(one.lemma, 0))
     in_present = [one for one in verbs if "P" in one.tags]
     return flags | int(max((_group(one.lemma, analyses) for one in in_present or verbs), default=0))
 
 
 def _edits(form: str, found: list[_Analysis]) -> str:
     edits = set()
-    for one in _lexical(found) or found:
-        if one.category not in ("np", "auxAvoir", "auxEtre"):
+    for one in _lexical(found):
+        if one.category not in ("np", "auxAvoir", "auxEtre", _IN_PHRASE):
             lemma = one.lemma if one.category in ("v", "nc", "adj") and "|" not in one.lemma else form
-            kept = len(commonprefix([form, lemma]))
+            kept = len(commonprefix([form, lemma]))  # noqa: RUF071 (letters, not paths)
             edits.add(f"{'v' if one.category == 'v' else 'n'}:{len(form) - kept}:{lemma[kept:]}")
     return "|".join(sorted(edits)) or "n:0:"

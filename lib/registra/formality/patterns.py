@@ -6,7 +6,7 @@ import numpy as np
 
 from registra.formality.morphology import Can
 from registra.formality.morphology_context import (
-    ARTICLES,
+    DETERMINERS,
     NE,
     PREPOSITIONS,
     QUE,
@@ -15,13 +15,13 @@ from registra.formality.morphology_context import (
     finite_verbs,
     known,
     names,
-    tense,
-    verbs,
 )
+from registra.formality.morphology_verbs import elided_tu, tense, verbs
 from registra.formality.tokens import ELIDED
 from registra.formality.tokens_batch import Index, Tokens, after, before, shared
 
 _STANDARD_APOSTROPHE = re.compile(r"aujourd'|quelqu'|presqu'|entr'|grand'|prud'|c'est|-|.*-[dl]'|.*'s$")
+_VOWELS = "aeiouyéèêàâîôû"
 _SUBJECTS = "je j' tu t' il elle on nous vous ils elles"
 
 
@@ -48,52 +48,54 @@ def ending(t: Tokens, pattern: str) -> np.ndarray:
     return t.spelled(pattern) & ~names(t) & ~verbs(t)
 
 
+def animal_names(t: Tokens) -> np.ndarray:
+    return (weights(t, "animal") > 0) & ~verbs(t)
+
+
+def repeated_syllables(t: Tokens) -> np.ndarray:
+    return ending(t, r"(?!meme)([^\W\daeiouy]{1,3}[aeiouyéè]{1,2}[^\W\d]?)(-?\1)+s?")
+
+
 def _drops_r(word: str, index: Index) -> bool:
-    stem, apostrophe, _ = word.partition("'")
-    if not apostrophe or len(stem) < 2 or _STANDARD_APOSTROPHE.match(word):
-        return False
+    stem = word.partition("'")[0]
     # A known stem is more likely a quoted word: 'chant' is not `chantre`.
-    return not index.flags[stem] and any(
-        index.flags[f"{spelled}re"] > 0 for spelled in (stem, stem.replace("eb", "èb"))
-    )
+    if len(stem) < 3 or _STANDARD_APOSTROPHE.match(word) or (index.flags[stem] and stem != "not"):
+        return False
+    return any(index.flags[f"{spelled}re"] for spelled in (stem, stem.replace("eb", "èb")))
 
 
 def _drops_vowel(word: str, index: Index) -> bool:
-    if "'" not in word or word in ELIDED.split() or _STANDARD_APOSTROPHE.match(word) or _drops_r(word, index):
-        return False
     stem, _, rest = word.partition("'")
-    if not rest:
-        return not index.flags[stem] and index.flags[f"{stem}e"] > 0
-    return stem.isalpha() and stem[-1] not in "aeiouyé" and (len(stem) <= 2 or index.flags[word.replace("'", "e")] > 0)
-
-
-def r_elision(t: Tokens) -> np.ndarray:
-    return t.where(_drops_r)
-
-
-def vowel_elision(t: Tokens) -> np.ndarray:
-    before_consonant = sequence(t, ELIDED, t.spelled(r"[bcçdfgjklmnpqrstvz][^\W\d]+'?") & ~names(t))
-    tu = sequence(t, "t'", "as es étais avais") & ~after(t.among(f"je j' tu {NE}"))
-    return t.where(_drops_vowel) & ~names(t) | before_consonant | tu
+    if not stem.isalpha() or stem[-1] in _VOWELS or _STANDARD_APOSTROPHE.match(word):
+        return False
+    if rest:
+        return len(stem) <= 2 or index.flags[f"{stem}e{rest}"] > 0
+    return word not in ELIDED.split() and not index.flags[stem] and index.flags[f"{stem}e"] > 0
 
 
 def _has_liaison(word: str, index: Index) -> bool:
-    if "z" not in word:
-        return False
-    glued = re.fullmatch(r"z['-]?([aeiouyéèêâîôh].+)", word)
-    if glued and not index.flags[word]:
-        return index.flags[glued[1]] > 0 and len(glued[1]) > 2 or word[1] in "'-"
-    return re.search(r"-z['-]?[aeiouyéh]", word) is not None and not index.flags[word]
+    found = re.fullmatch(rf"(?:\w\w+-)?z['-]?([{_VOWELS}h]\w+)", word)
+    return bool(found and not index.flags[word] and index.flags[found[1]])
+
+
+def r_elision(t: Tokens) -> np.ndarray:
+    return t.where("'", _drops_r)
+
+
+def vowel_elision(t: Tokens) -> np.ndarray:
+    """`p'tit`, `t'as`, and an elided pronoun or article before a consonant: `j'suis`, `m'dame`."""
+    before_consonant = sequence(t, ELIDED, t.spelled(r"[bcçdfgjklmnpqrstvz][^\W\d]*[aeiouyéèà][^\W\d]*") & known(t))
+    return (t.where("'", _drops_vowel) & ~r_elision(t)) | before_consonant | elided_tu(t)
 
 
 def z_liaison(t: Tokens) -> np.ndarray:
-    lone = sequence(t, "z z' -z", t.spelled(r"[aeiouyéèêâîôh].*")) & after(t.spelled(r".*[sx]|moi|-moi|quatre"))
-    return t.where(_has_liaison) & ~names(t) | lone & ~t.capitalised
+    apart = sequence(t, "z z'", t.spelled(rf"[{_VOWELS}h].+")) & after(t.spelled(r".*[sx]|-?moi|quatre"))
+    return (t.where("z", _has_liaison) & ~t.title_case) | apart
 
 
 def double_possessive(t: Tokens) -> np.ndarray:
-    """The pronoun must be the possessor: `son manteau à lui`, but not `son manteau à moi` or `son aide à lui donner`."""
-    possessed = t.is_word() & ~finite_verbs(t) & ~t.among(f"{PREPOSITIONS} {ARTICLES} et ou")
+    """The pronoun is the possessor: `son manteau à lui`, not `son manteau à moi` or `son aide à lui donner`."""
+    possessed = t.is_word() & ~finite_verbs(t) & ~t.among(f"{PREPOSITIONS} {DETERMINERS} et ou")
     owners = {
         "mon ma mes": "moi",
         "ton ta tes": "toi",
@@ -111,14 +113,16 @@ def double_possessive(t: Tokens) -> np.ndarray:
 
 
 def cleft(t: Tokens) -> np.ndarray:
-    opening = t.among("c' ce") & before(t.can(Can.BE) & finite_verbs(t), t.among(NE))
     focus = t.is_word() & ~finite_verbs(t) & ~t.among(f"ce {QUE}")
     closed = before(t.among("qui") & ~after(t.among(PREPOSITIONS)), focus, reach=6) & before(focus)
-    return opening & before(t.can(Can.BE) & closed, t.among(NE))
+    return t.among("c' ce") & before(t.can(Can.BE) & finite_verbs(t) & closed, t.among(NE))
 
 
 def est_ce_que(t: Tokens) -> np.ndarray:
-    return sequence(t, "est", "-ce ce", f"{QUE} qui") & (before(t.among("-ce")) | ~after(t.among("c' n' qui il elle")))
+    unhyphenated = sequence(t, "est", "ce", f"{QUE} qui") & ~after(
+        t.is_word() & ~t.among(f"{QUE} et mais où pourquoi comment quand")
+    )
+    return sequence(t, "est", "-ce", f"{QUE} qui") | unhyphenated
 
 
 def negation_without_ne(t: Tokens) -> np.ndarray:
@@ -130,37 +134,45 @@ def negation_without_ne(t: Tokens) -> np.ndarray:
 
 def irregularities(t: Tokens) -> np.ndarray:
     """Departures from the written norm that no other feature counts."""
-    finite = finite_verbs(t)
-    no_subject = ~after(t.among(f"{_SUBJECTS} ça qui"), clitics(t)) & ~before(t.among("-il -t-il"))
-    conditional = t.among(_SUBJECTS) & before(tense(t, Can.CONDITIONAL), clitics(t))
-    asks_whether = after(t.spelled(r"demand.*|sa(is|it|voir|vait|vais)|ignor.*"), adverbs(t))
-    found = [
-        sequence(t, "y y'", "a avait aura")
-        & no_subject
-        & ~before(before(t.among("-il -t-il")))
-        & ~after(t.is_word() & ~t.can(Can.FUNCTION_WORD | Can.ADVERB))
-        & ~after(t.among(NE)),
+    return np.logical_or.reduce([*_missing_subjects(t), *_spoken_constructions(t), *_confused_endings(t)])
+
+
+def _missing_subjects(t: Tokens) -> list[np.ndarray]:
+    """`y a du monde`, `faut voir`."""
+    inverted = before(t.among("-il -t-il"))
+    clause_start = after(~t.is_word() | t.among(f"mais et donc alors puis si quand {QUE} euh ben bah bon"))
+    impersonal = t.among("faut fallait faudrait faudra") & ~inverted
+    return [
+        sequence(t, "y y'", t.among("a avait aura") & ~inverted) & clause_start,
         t.among("y'a ya y'avait y'en"),
-        t.among("faut fallait faudrait faudra") & no_subject,
-        sequence(t, "si s'", conditional) & ~asks_whether,
+        impersonal & ~after(t.among(f"{_SUBJECTS} ça qui"), clitics(t)),
+    ]
+
+
+def _spoken_constructions(t: Tokens) -> list[np.ndarray]:
+    asks_whether = after(t.spelled(r"demand.*|sa(is|it|voir|vait|vais)|ignor.*"), adverbs(t))
+    subject_of_conditional = t.among(_SUBJECTS) & before(tense(t, Can.CONDITIONAL), clitics(t))
+    goes = t.spelled(r"all(er|ée?s?|ait|ais)|vais|vas?|vont")
+    return [
+        sequence(t, "si s'", subject_of_conditional) & ~asks_whether,
         sequence(t, "malgré", QUE),
-        sequence(t, "moi", "je j'")
-        | sequence(t, "moi", ",", "je j'")
-        | sequence(t, "toi", "tu")
-        | sequence(t, "nous", "on"),
-        sequence(t, "comment pourquoi où combien", QUE, _SUBJECTS),
-        sequence(t, finite, "quoi où comment combien qui quand", "?"),
-        sequence(t, "au", "coiffeur docteur dentiste médecin")
-        & after(t.spelled(r"all(er|ée?s?|ait|ais)|vais|vas?|vont")),
+        t.among("moi") & before(t.among("je j'"), t.among(","), reach=1) & ~after(t.among(PREPOSITIONS)),
+        sequence(t, "toi", "tu"),
+        sequence(t, "nous", "on"),
+        sequence(t, "comment pourquoi combien", QUE, _SUBJECTS),
+        sequence(t, finite_verbs(t), "quoi où comment combien qui quand", "?"),
+        sequence(t, goes, "au", "coiffeur docteur dentiste médecin"),
         sequence(t, "plus", "pire meilleur meilleure mieux"),
         sequence(t, "c'", "est était", "des les eux"),
-        # `j'ai manger`, `pour mangé`: the two endings sound alike.
-        sequence(
-            t,
-            finite & t.among("ai as avons avez ont avais avait"),
-            t.spelled(r".+er") & t.can(Can.INFINITIVE) & ~t.can(Can.NOUN | Can.ADJECTIVE),
-        ),
-        sequence(t, "vais vas va veux peux peut faut dois doit", t.spelled(r".+é") & t.can(Can.PAST_PARTICIPLE)),
-        sequence(t, "sa", "va fait marche"),
     ]
-    return np.logical_or.reduce(found)
+
+
+def _confused_endings(t: Tokens) -> list[np.ndarray]:
+    """`j'ai manger`, `je vais mangé`, `sa va`: the spellings sound alike."""
+    infinitive = t.spelled(r".+er") & t.can(Can.INFINITIVE) & ~t.can(Can.NOUN | Can.ADJECTIVE)
+    participle = t.spelled(r".+é") & t.can(Can.PAST_PARTICIPLE)
+    return [
+        sequence(t, "ai as avons avez ont avais avait", infinitive),
+        sequence(t, "vais vas va veux peux peut faut dois doit", participle),
+        sequence(t, "sa", "va fait sert"),
+    ]

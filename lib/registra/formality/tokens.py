@@ -8,6 +8,9 @@ LONGEST_WORD = 48
 
 ELIDED = "c' ç' d' j' l' m' n' s' t' qu' jusqu' lorsqu' puisqu' quoiqu'"
 
+_LONGEST_COMPOSED = 500
+"""Composing accents takes quadratic time on a long pile of them."""
+_PLAIN_WORD = re.compile("[A-Za-zàâçéèêëîïôùûüÀÉ]+")
 _ENCLITIC = r"-(?:t[-'])?(?:je|tu|ils?|elles?|on|[nv]ous|ce|[mt]oi|les?|la|lui|leur|y|en|là|ci)(?![\w'])"
 _TOKEN = re.compile(
     rf"""(?:https?://|www\.)\S*[\w/] | [\w.+-]{{1,64}}@[\w-]+\.[\w.]*\w
@@ -27,9 +30,11 @@ _SPELLINGS = str.maketrans(
 
 def split(text: str) -> list[str]:
     """`L’a-t-il vu ?` gives `L'`, `a`, `-t-il`, `vu`, `?`. Compounds and `p'tit` stay whole; case is kept."""
-    if text.isalpha() and text.isascii():
+    if _PLAIN_WORD.fullmatch(text):
         return [text]
-    return _TOKEN.findall(unicodedata.normalize("NFC", text).translate(_SPELLINGS))
+    if len(text) <= _LONGEST_COMPOSED:
+        text = unicodedata.normalize("NFC", text)
+    return _TOKEN.findall(text.translate(_SPELLINGS))
 
 
 def spelling(text: str) -> str:

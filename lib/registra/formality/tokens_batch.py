@@ -19,9 +19,11 @@ OPAQUE = "§"
 """Stands for a run of characters too long to be a word."""
 
 _LOWER, _TITLE, _UPPER = range(3)
+_KNOWN = int(Can.KNOWN)
 _STRETCHED = re.compile(r"([^\W\d])\1\1+")
-_WORD = re.compile(r"-?[^\W_][^/@.]*")
+_WORD = r"-?[^\W_][^/@.]*"
 T = TypeVar("T")
+Answer = Callable[[list[str]], Iterable[Any]]
 
 
 class Phrases:
@@ -48,7 +50,7 @@ class Phrases:
         states, length = self.first[words[starts]], 1
         starts, states = starts[states > 0], states[states > 0]
         while len(starts):
-            keys = states << 32 | words[starts + length]
+            keys = states << 32 | words.take(starts + length, mode="clip")
             edges = np.searchsorted(self.keys, keys)
             alive = self.keys[edges] == keys
             starts, states, length = starts[alive], self.targets[edges[alive]], length + 1
@@ -72,14 +74,15 @@ class Index:
     def knows(self, word: str) -> bool:
         return self.flags[word] > 0 or word in self.listed
 
+    def readings(self, word: str) -> int:
+        return self.flags[word] or (_KNOWN if word in self.listed else 0)
+
     def standard(self, word: str) -> str:
         """The dictionary's spelling, without a closing quote or stretched letters (`pfff`, `coool`)."""
-        if self.knows(word):
+        if not (word.endswith("'") or _STRETCHED.search(word)):
             return word
         bare = word.rstrip("'")
-        spellings = (
-            (bare, _STRETCHED.sub(r"\1", bare), _STRETCHED.sub(r"\1\1", bare)) if _STRETCHED.search(bare) else (bare,)
-        )
+        spellings = (word, bare, _STRETCHED.sub(r"\1", bare), _STRETCHED.sub(r"\1\1", bare))
         return next(filter(self.knows, spellings), word)
 
 
@@ -101,7 +104,7 @@ class Vocabulary(dict[str, bytes]):
 
     def _pack(self, token: str) -> bytes:
         word = token.lower()
-        case = _LOWER if word[0] == token[0] else _UPPER if len(token) > 2 and token.isupper() else _TITLE
+        case = _LOWER if word[0] == token[0] else _UPPER if len(token) > 1 and token.isupper() else _TITLE
         return (self.id(word if len(word) <= LONGEST_WORD else OPAQUE) << 2 | case).to_bytes(4, "little")
 
     def id(self, word: str) -> int:
@@ -112,9 +115,7 @@ class Vocabulary(dict[str, bytes]):
             self.standard.append(self.index.standard(word))
         return found
 
-    def column(
-        self, key: Hashable, answer: Callable[[list[str]], Iterable[Any]], dtype: type, standard: bool
-    ) -> np.ndarray:
+    def column(self, key: Hashable, answer: Answer, dtype: type, *, standard: bool = False) -> np.ndarray:
         """One answer per word id; only words that are new since the last call are asked about."""
         known = self.columns[key]
         if len(known) < len(self.words):
@@ -147,16 +148,16 @@ class Tokens:
         self.starts = np.cumsum([0, *map(len, packed[:-2])]) // 4
         self.ids = (codes >> 2).astype(np.intp)
         self.capitalised, self.title_case = (codes & 3) != _LOWER, (codes & 3) == _TITLE
-        self.flags = vocabulary.column(Can, functools.partial(map, self.index.flags.__getitem__), np.int32, True).take(
-            self.ids
-        )
+        readings = functools.partial(map, self.index.readings)
+        self.flags = vocabulary.column(Can, readings, np.int32, standard=True).take(self.ids)
 
     def look_up(self, table: dict[str, Any], dtype: type) -> np.ndarray:
         """The table's value for each token's standard spelling, or 0."""
-        column = self.vocabulary.column(
-            id(table), lambda words: map(table.get, words, itertools.repeat(0)), dtype, True
-        )
-        return column.take(self.ids)
+
+        def values(words: list[str]) -> Iterable[Any]:
+            return map(table.get, words, itertools.repeat(0))
+
+        return self.vocabulary.column(id(table), values, dtype, standard=True).take(self.ids)
 
     @shared
     def can(self, readings: Can) -> np.ndarray:
@@ -174,13 +175,16 @@ class Tokens:
     def spelled(self, pattern: str) -> np.ndarray:
         """Whether the whole token, in lower case, matches a regular expression."""
         match = re.compile(pattern).fullmatch
-        return self.vocabulary.column(pattern, lambda words: map(bool, map(match, words)), bool, False).take(self.ids)
+        return self.vocabulary.column(pattern, lambda words: map(bool, map(match, words)), bool).take(self.ids)
 
     @shared
-    def where(self, test: Callable[[str, Index], bool]) -> np.ndarray:
-        """Whether each token passes a test that needs the lexicon."""
-        indexes = itertools.repeat(self.index)
-        return self.vocabulary.column(test, lambda words: map(test, words, indexes), bool, False).take(self.ids)
+    def where(self, part: str, test: Callable[[str, Index], bool]) -> np.ndarray:
+        """Whether each token holds `part` and passes a test that needs the lexicon."""
+
+        def passes(words: list[str]) -> Iterable[bool]:
+            return [part in word and test(word, self.index) for word in words]
+
+        return self.vocabulary.column(test, passes, bool).take(self.ids)
 
     def weight(self, name: str) -> np.ndarray:
         """Each token's weight in one of the lexicon's lists."""
@@ -192,7 +196,8 @@ class Tokens:
         return phrases.lengths(self.look_up(phrases.words, np.int32))
 
     def is_word(self) -> np.ndarray:
-        return self.spelled(_WORD.pattern)
+        """Words, clitics and numbers; not punctuation or addresses."""
+        return self.spelled(_WORD)
 
     def quote(self, start: int, length: int) -> str:
         words = [self.vocabulary.words[word] for word in self.ids[start : start + length]]
@@ -207,8 +212,9 @@ def after(marks: np.ndarray, over: np.ndarray | None = None, reach: int = 3) -> 
     """Whether a token follows a marked one, with at most `reach` tokens between them, all of them in `over`."""
     found = np.zeros(len(marks), bool)
     found[1:] = marks[:-1]
-    for _ in range(0 if over is None else reach):
-        found[1:] |= found[:-1] & over[:-1]
+    if over is not None:
+        for _ in range(reach):
+            found[1:] |= found[:-1] & over[:-1]
     return found
 
 
@@ -216,8 +222,9 @@ def before(marks: np.ndarray, over: np.ndarray | None = None, reach: int = 3) ->
     """The mirror of `after`."""
     found = np.zeros(len(marks), bool)
     found[:-1] = marks[1:]
-    for _ in range(0 if over is None else reach):
-        found[:-1] |= found[1:] & over[1:]
+    if over is not None:
+        for _ in range(reach):
+            found[:-1] |= found[1:] & over[1:]
     return found
 
 
