@@ -41,7 +41,7 @@ def test_each_label_is_split_40_20_40_whatever_its_letter_case(tmp_path):
 def test_the_split_follows_the_random_seed_but_not_the_order_or_repeats_of_rows(tmp_path):
     rows = ten_of_each(THREE)
     first = splits_by_id(seed_file(tmp_path, rows))
-    assert splits_by_id(seed_file(tmp_path, [*reversed(rows), rows[0], ","])) == first
+    assert splits_by_id(seed_file(tmp_path, [rows[0].replace(" ", "\xa0"), *reversed(rows), ","])) == first
     assert splits_by_id(seed_file(tmp_path, rows), seed=1) != first
 
 
@@ -110,8 +110,10 @@ def test_another_label_set_is_not_widened(tmp_path):
     assert (seed.train.num_rows, seed.dev.num_rows) == (8, 4)
 
 
-def test_rows_made_with_two_lexicons_are_never_mixed(tmp_path):
+@pytest.mark.parametrize("widened", [True, False])
+def test_rows_made_with_two_lexicons_are_never_mixed(tmp_path, widened):
     featurizer = Featurizer(Lexicon.from_entries(Lexicon.shipped().entries.slice(1)))
-    seed = prepare_seed(seed_file(tmp_path, ten_of_each(THREE)), FormalityOptions(), featurizer=featurizer)
-    assert featurizer.lexicon.version in seed.inputs.version
-    assert seed.train.num_rows == 12
+    options = FormalityOptions(web_passages=widened)
+    seed = prepare_seed(seed_file(tmp_path, ten_of_each(THREE)), options, featurizer=featurizer)
+    assert (featurizer.lexicon.version in seed.inputs.version) is not widened
+    assert bool(pages(seed.train)) is widened

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,18 +11,18 @@ import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
-from registra.formality.inputs import Inputs
+from registra.formality.inputs import Inputs, plain
 from registra.learning.model import UNDETERMINED
 from registra.sources.rows import read_rows
 from registra.text.segments import segment
 
 SPLITS = ("train", "dev", "test")
+EXCERPT = "#excerpt"
+"""What ends the id of an excerpt."""
 
-_COLUMNS = {"text": ["texte"], "label": ["formality", "class"], "id": [], "split": []}
+_COLUMNS = {"text": ["content", "texte"], "label": ["formality", "class"], "id": [], "split": []}
 _SPLIT_NAMES = {"training": "train", "development": "dev", "validation": "dev", "valid": "dev", "val": "dev"}
 _EXCERPT_SIZES = (50, 100, 200, 400)
-# An excerpt inherits a label that its few words may not show.
-_EXCERPT_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class Example:
     label: str
     split: str | None
     line: int
-    weight: float = 1.0
 
 
 def digest(text: str) -> str:
@@ -40,7 +40,8 @@ def digest(text: str) -> str:
 
 def class_of(label: str) -> str:
     """Labels have no letter case, and `none` is the paper's name for a text that fits no class."""
-    return UNDETERMINED if label.lower() == "none" else label.lower()
+    name = unicodedata.normalize("NFKC", label).lower().removesuffix(".")
+    return UNDETERMINED if name == "none" else name
 
 
 def read_examples(path: str | PathLike[str]) -> list[Example]:
@@ -56,7 +57,7 @@ def read_examples(path: str | PathLike[str]) -> list[Example]:
             )
         if split and (split := _SPLIT_NAMES.get(split, split)) not in SPLITS:
             raise RegistraError(f"{path}, line {row.line}: the split is {row['split']!r}: write train, dev or test")
-        examples.append(Example(row["id"] or digest(text)[:16], text, class_of(label), split, row.line))
+        examples.append(Example(row["id"] or digest(plain(text))[:16], text, class_of(label), split, row.line))
     if not examples:
         raise RegistraError(f"{path} holds no labelled text")
     return examples
@@ -69,7 +70,7 @@ def excerpts(examples: Sequence[Example], seed: int) -> list[Example]:
         if example.split == "train" and len(example.text) > 2 * max(_EXCERPT_SIZES):
             chance = random.Random(f"{seed} {example.text}")
             text = chance.choice(segment(example.text, chance.choice(_EXCERPT_SIZES)))
-            short.append(replace(example, id=f"{example.id}#excerpt", text=text, weight=_EXCERPT_WEIGHT))
+            short.append(replace(example, id=f"{example.id}{EXCERPT}", text=text))
     return short
 
 
@@ -78,6 +79,5 @@ def feature_rows(examples: Sequence[Example], inputs: Inputs) -> pa.Table:
     names = {
         name: pa.array([getattr(each, name) for each in examples], pa.string()) for name in ("id", "label", "split")
     }
-    weights = np.array([example.weight for example in examples], np.float64)
     features = inputs.columns([example.text for example in examples])
-    return pa.table({**names, "weight": weights, "given": np.ones(len(examples), bool), **features})
+    return pa.table({**names, "weight": np.ones(len(examples)), "given": np.ones(len(examples), bool), **features})

@@ -14,7 +14,7 @@ class FormalityOptions(Section):
     web_passages: bool = True
     """Widen a casual, neutral and formal seed with the shipped, model-labelled web passages."""
     excerpts: bool = True
-    """Also train on a few words of each seed text, so that confidence stays honest on short texts."""
+    """Also train on a sentence or two of each long seed text, which helps on short texts."""
     hidden: tuple[PositiveInt, PositiveInt] = (64, 16)
     """The sizes of the leaky ReLU layer and of the tanh layer."""
     dropout: float = Field(0.1, ge=0, lt=1)

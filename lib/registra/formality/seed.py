@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from registra.errors import RegistraError
 from registra.formality import passages
-from registra.formality.examples import SPLITS, Example, digest, excerpts, feature_rows, read_examples
+from registra.formality.examples import EXCERPT, SPLITS, Example, digest, excerpts, feature_rows, read_examples
 from registra.formality.features import Featurizer
-from registra.formality.inputs import Inputs
+from registra.formality.inputs import Inputs, plain
 from registra.formality.model import LANGUAGE
 from registra.formality.options import FormalityOptions
 from registra.learning.model import UNDETERMINED
@@ -38,24 +38,28 @@ class Seed:
 def prepare_seed(
     path: str | PathLike[str], options: FormalityOptions, *, featurizer: Featurizer | None = None, seed: int = 0
 ) -> Seed:
-    """Use the shipped inputs, whose n-gram scores have seen no seed; a `featurizer` replaces their lexicon."""
+    """Use the shipped inputs, whose n-gram scores have seen no seed.
+
+    A `featurizer` replaces their lexicon, unless the web passages join: their rows come from the shipped one.
+    """
     examples = read_seed(path, seed)
     inputs = Inputs.load(SHIPPED / "formality")
     if featurizer and featurizer.version != inputs.featurizer.version:
-        if options.web_passages:
-            log.warning("The web passages are left out of the seed: their features come from the shipped lexicon")
-        return build_seed(examples, replace(inputs, featurizer=featurizer), None, options, seed)
+        if _is_widened(examples, options):
+            log.warning("Training with the shipped lexicon; to use yours, set formality.web_passages=false")
+        else:
+            inputs = replace(inputs, featurizer=featurizer)
     return build_seed(examples, inputs, passages.load_rows(SHIPPED / "formality"), options, seed)
 
 
 def build_seed(
-    examples: list[Example], inputs: Inputs, web_rows: pa.Table | None, options: FormalityOptions, seed: int
+    examples: list[Example], inputs: Inputs, web_rows: pa.Table, options: FormalityOptions, seed: int
 ) -> Seed:
     rows = feature_rows(examples + excerpts(examples, seed), inputs)
-    if web_rows and options.web_passages and {each.label for each in examples} - {UNDETERMINED} == passages.CLASSES:
+    if _is_widened(examples, options):
         rows = pa.concat_tables([rows, web_rows])
     if not options.excerpts:
-        rows = rows.filter(pc.field("weight") == 1)
+        rows = rows.filter(~pc.ends_with(pc.field("id"), EXCERPT))
     return Seed(inputs, *(rows.filter(pc.field("split") == split).drop_columns("split") for split in SPLITS))
 
 
@@ -67,7 +71,7 @@ def read_seed(path: str | PathLike[str], seed: int) -> list[Example]:
         raise RegistraError(f"{path}: most of these texts are not in French, the only language of the features")
 
     by_label = defaultdict(list)
-    for example in sorted(examples, key=lambda example: digest(f"{seed} {example.text}")):
+    for example in sorted(examples, key=lambda example: digest(f"{seed} {plain(example.text)}")):
         by_label[example.label].append(example)
     classes = {label: group for label, group in by_label.items() if label != UNDETERMINED}
     if len(classes) < 2:
@@ -84,15 +88,20 @@ def read_seed(path: str | PathLike[str], seed: int) -> list[Example]:
     return [replace(each, split=_DEAL[i % len(_DEAL)]) for group in by_label.values() for i, each in enumerate(group)]
 
 
+def _is_widened(examples: list[Example], options: FormalityOptions) -> bool:
+    return options.web_passages and {example.label for example in examples} - {UNDETERMINED} == passages.CLASSES
+
+
 def _distinct(path: str | PathLike[str], examples: list[Example]) -> list[Example]:
     """A repeated text counts once, so that it cannot be both learned and tested."""
     by_text: dict[str, Example] = {}
     by_id: dict[str, Example] = {}
     for example in examples:
         where = f"{path}, line {example.line}"
-        if (first := by_id.setdefault(example.id, example)).text != example.text:
+        first = by_id.setdefault(example.id, example)
+        if plain(first.text) != plain(example.text):
             raise RegistraError(f"{where}: line {first.line} has the id {example.id!r} too: give each text its own")
-        first = by_text.setdefault(example.text, example)
+        first = by_text.setdefault(plain(example.text), example)
         if (first.label, first.split) != (example.label, example.split):
             raise RegistraError(f"{where}: line {first.line} has this text with another label or split: keep one")
     return list(by_text.values())
