@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
+
+from registra.errors import RegistraError
 
 Command = Callable[..., None]
 
@@ -45,3 +47,9 @@ def with_settings(command: Command) -> Command:
 
 def print_json(result: Any) -> None:
     click.echo(json.dumps(result, ensure_ascii=False, default=str))
+
+
+def fail_on(problems: Sequence[str]) -> None:
+    """End with status 1 if part of the work could not be done."""
+    if problems:
+        raise RegistraError("\nerror: ".join(problems))

@@ -128,8 +128,16 @@ class Lake:
         if self.files.exists(path):
             self.files.rm(path, recursive=True)
 
-    def sql(self, query: str, parameters: Sequence[Any] = ()) -> pa.RecordBatchReader:
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        """A whole table in memory."""
+        return self.dataset(name).to_table(columns=columns)
+
+    def sql(self, query: str, parameters: Sequence[Any] = ()) -> pa.Table:
         """Run a DuckDB query in which each table is a view of its name. Fill each `?` from `parameters`."""
+        return self.stream(query, parameters).read_all()
+
+    def stream(self, query: str, parameters: Sequence[Any] = ()) -> pa.RecordBatchReader:
+        """The same, a batch at a time."""
         import duckdb
 
         connection = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -138,9 +146,12 @@ class Lake:
             if name in query.lower():
                 connection.register(name, self.dataset(name))
         try:
-            return connection.execute(query, parameters).to_arrow_reader(10_000)
-        except duckdb.Error as error:
+            result = connection.sql(query, params=parameters)
+            return pa.table({}).to_reader() if result is None else result.to_arrow_reader(1000)
+        except duckdb.CatalogException as error:
             raise UsageError(f"{error}\nThe tables are {', '.join(self.tables())}.") from None
+        except duckdb.Error as error:
+            raise UsageError(str(error)) from None
 
 
 def _name(table: Table | str) -> str:

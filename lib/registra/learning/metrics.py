@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-from sklearn.metrics import precision_recall_fscore_support
 
 from registra.learning.model import Classifier
 
@@ -17,6 +16,8 @@ def label_scores(model: Classifier, examples: pa.Table) -> dict[str, float]:
     """Accuracy, that of the confident answers and their share, and `METRIC_LABEL` for each class.
 
     `undetermined` is right only where it is the given label."""
+    from sklearn.metrics import precision_recall_fscore_support  # A second to import, and only training needs it.
+
     predictions = model.classify(examples)
     given = np.array(examples["label"].to_pylist())
     answers = np.array([prediction.label for prediction in predictions])

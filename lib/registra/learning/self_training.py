@@ -49,7 +49,7 @@ def self_train(
 ) -> Iterator[Round]:
     """The rounds after those that are `done`. The result is the last round that was kept."""
     history = list(done)
-    while not _finished(history, options):
+    while not is_finished(history, options):
         number = len(history) + 1
         examples, held_out = _add_own_labels(train, dev, pool.sample(number), options) if history else (train, dev)
         model = fit(examples, held_out, seed)
@@ -66,7 +66,7 @@ def quota(confident: Mapping[str, int], options: SelfTrainingOptions) -> int:
     return (min if options.balanced else max)(confident.values(), default=0)
 
 
-def _finished(history: Sequence[Metrics], options: SelfTrainingOptions) -> bool:
+def is_finished(history: Sequence[Metrics], options: SelfTrainingOptions) -> bool:
     if not history:
         return False
     scores = [metrics["dev_accuracy"] for metrics in history]

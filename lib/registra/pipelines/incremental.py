@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 INGEST = "ingest"
+# A batch waits in this folder of the lake between parsing and its last commit; the file says that it is whole.
+WORK, STAGED = "_work", "batch.json"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from registra.lake.lease import lease
 from registra.lake.store import Lake
@@ -55,6 +55,12 @@ class Job:
 
         options = self.settings.tracking
         return Tracker(*tracking_location(options, self.lake.uri), options.experiment)
+
+    def summary(self) -> dict[str, Any]:
+        """What this run added, and the rows that each table now has."""
+        tables = {name: delta.count() for name, delta in self.lake.tables().items()}
+        seconds = round((datetime.now(UTC) - self.started_at).total_seconds(), 1)
+        return {"run_id": self.run_id, "lake": self.lake.uri, "new": self.counts, "tables": tables, "seconds": seconds}
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

@@ -36,6 +36,7 @@ INPUTS = Table(
     "One row per input file that is done. records = rows + rejects + present + forgotten.",
     (
         SOURCE,
+        Column("origin", STRING, "The Delta table that the file belongs to; otherwise the file again."),
         Column("dataset", STRING, "The name of its data set."),
         Column("fingerprint", STRING, "A hash of its address, size and time of change."),
         Column("version", STRING, "A hash of the settings that it was read with."),

@@ -1,0 +1,38 @@
+"""Commands that need neither Spark nor a lake: extract, label."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from registra.cli.app import app, fail_on, print_json, with_settings
+
+if TYPE_CHECKING:
+    from registra.settings import Settings
+
+
+@app.command()
+@click.argument("patterns", metavar="FILE...", nargs=-1, required=True)
+@with_settings
+def extract(settings: "Settings", patterns: tuple[str, ...]) -> None:
+    """Print each page's url, title, text and comments as JSON."""
+    from registra.pipelines.files import Files, extract_pages
+
+    files = Files(patterns, settings)
+    for page in extract_pages(files):
+        print_json(page)
+    fail_on(files.unreadable)
+
+
+@app.command()
+@click.argument("patterns", metavar="FILE...", nargs=-1, required=True)
+@click.option("--task", type=click.Choice(["formality", "register", "language"], case_sensitive=False), required=True)
+@click.option("--model", help="`shipped`, a version in --lake, a folder or an MLflow URI.  [default: current]")
+@with_settings
+def label(settings: "Settings", patterns: tuple[str, ...], task: str, model: str | None) -> None:
+    """Print a label for each row or page as JSON, in order."""
+    from registra.pipelines.files import Files, label_rows
+
+    files = Files(patterns, settings)
+    for line in label_rows(files, task, model):
+        print_json(line)
+    fail_on(files.unreadable)

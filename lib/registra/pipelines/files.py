@@ -1,0 +1,87 @@
+"""`extract` and `label`: from files to JSON lines, without Spark or a lake."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from typing import Any
+
+from registra.catalog import load_folder
+from registra.learning.model import UNDETERMINED, Classifier, Prediction
+from registra.pipelines.models import choose_model
+from registra.settings import Settings
+from registra.sources.listing import Input, list_inputs
+from registra.sources.options import ReadOptions
+from registra.sources.records import Reason, Record, Reject, UnreadableInput
+from registra.sources.splits import Split, read_split
+from registra.stages.documents import page_of
+from registra.text.language import identify_languages
+
+BATCH_ROWS = 256
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Files:
+    patterns: Sequence[str]
+    settings: Settings
+    unreadable: list[str] = field(default_factory=list)
+
+    def records(self) -> Iterator[tuple[Input, Record | Reject]]:
+        # Nothing is stored and no author is printed, so no key is needed and no row is left out as a bot's.
+        ingest = self.settings.ingest.model_copy(update={"pseudonyms": False})
+        options = ReadOptions(ingest, self.settings.reddit.model_copy(update={"reject_bots": False}))
+        for pattern in self.patterns:
+            for file in list_inputs([pattern], ingest):
+                try:
+                    yield from ((file, record) for record in read_split(Split(file, file.size), options))
+                except UnreadableInput as error:
+                    self.unreadable.append(str(error))
+
+
+def extract_pages(files: Files) -> Iterator[dict[str, Any]]:
+    """A page without main text gets a line with empty text; any other reject is named in the log."""
+    for file, record in files.records():
+        page = record if isinstance(record, Reject) else page_of(record, files.settings.extraction)
+        if not isinstance(page, Reject):
+            yield {"url": record.url, **asdict(page)}
+        elif isinstance(record, Record) and page.reason == Reason.NO_TEXT:
+            yield {"url": record.url, "title": "", "text": "", "comments": ""}
+        else:
+            _warn(file, page)
+
+
+def label_rows(files: Files, task: str, choice: str | None) -> Iterator[dict[str, Any]]:
+    """One line for each row, in order. A row that has no text, or cannot be read, is `undetermined`."""
+    settings = files.settings
+    model = None
+    if task != "language":
+        configured = settings.models.formality if task == "formality" else settings.models.registers
+        model = load_folder(choose_model(choice or configured, task, settings).folder)
+    rows = (_identified_text(file, record, settings) for file, record in files.records())
+    while batch := list(islice(rows, BATCH_ROWS)):
+        ids, texts = zip(*batch, strict=True)
+        languages = identify_languages(texts, settings.language)
+        predictions = (
+            model.predict(texts, languages) if isinstance(model, Classifier) else map(_as_prediction, languages)
+        )
+        for name, prediction in zip(ids, predictions, strict=True):
+            line = {"id": name, **asdict(prediction)}
+            yield line if task == "register" else {key: value for key, value in line.items() if key != "labels"}
+
+
+def _identified_text(file: Input, record: Record | Reject, settings: Settings) -> tuple[str, str]:
+    page = record if isinstance(record, Reject) else page_of(record, settings.extraction)
+    if isinstance(page, Reject):
+        _warn(file, page)
+    name = record.source_id or record.url or (file.uri if file.format in ("html", "text") else str(record.position))
+    return name, "" if isinstance(page, Reject) else page.text
+
+
+def _as_prediction(language: str | None) -> Prediction:
+    return Prediction(language or UNDETERMINED, [], None, {})
+
+
+def _warn(file: Input, reject: Reject) -> None:
+    log.warning("%s, position %d: %s: %s", file.uri, reject.position, reject.reason.value, reject.detail)

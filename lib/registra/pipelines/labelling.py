@@ -1,0 +1,97 @@
+"""From documents to the corpus: segments, features, labels. Each step handles only the batches that are new to it."""
+
+from collections.abc import Mapping
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from registra.formality.inputs import Inputs
+from registra.formality.model import FormalityModel
+from registra.lake.models import StoredModel, store_model
+from registra.lake.tables.texts import CORPUS, DOCUMENTS, FEATURES, LABELS, SEGMENTS, features_table
+from registra.pipelines.incremental import Pending, advance, pending
+from registra.pipelines.job import Job
+from registra.pipelines.models import choose_model
+from registra.settings import Settings
+from registra.stages import corpus
+from registra.stages.features import features, formality_labels
+from registra.stages.score import PREDICTION, predictions, score
+from registra.stages.segment import segments
+from registra.stages.shipping import ship
+from registra.stages.standing import IS_SURVIVOR
+
+
+def chosen_models(settings: Settings) -> dict[str, StoredModel]:
+    choices = {"formality": settings.models.formality, "register": settings.models.registers}
+    return {task: choose_model(choice, task, settings) for task, choice in choices.items() if choice != "none"}
+
+
+def label_corpus(job: Job) -> None:
+    models = chosen_models(job.settings)
+    segment_documents(job)
+    for task, model in models.items():
+        store_model(job.lake, model, task, run_id=job.run_id)
+        (_label_segments if task == "formality" else _label_documents)(job, task, model)
+    _update_corpus(job, models)
+
+
+def segment_documents(job: Job) -> None:
+    def rows(new: Pending) -> DataFrame:
+        return segments(new.of(job.frames.read(DOCUMENTS)), job.settings.segments.size, job.settings.language)
+
+    advance(job, "segments", SEGMENTS, "segment", rows)
+
+
+def compute_features(job: Job, inputs: Inputs) -> None:
+    def rows(new: Pending) -> DataFrame:
+        return features(new.of(job.frames.read(SEGMENTS)), inputs)
+
+    advance(job, "features", features_table(inputs.names), inputs.version, rows, exclusive=True)
+
+
+def _label_segments(job: Job, task: str, model: StoredModel) -> None:
+    def rows(new: Pending) -> DataFrame:
+        labels = formality_labels(new.of(job.frames.read(FEATURES)), ship(job.spark, model))
+        return _with_lineage(labels, task, model)
+
+    if pending(job.lake, LABELS, model.version):
+        compute_features(job, FormalityModel.load(model.folder).inputs)
+        advance(job, f"{task} labels", LABELS, model.version, rows)
+
+
+def _label_documents(job: Job, task: str, model: StoredModel) -> None:
+    def rows(new: Pending) -> DataFrame:
+        texts = new.of(job.frames.read(DOCUMENTS)).select("doc_id", "batch", "text", "language")
+        labels = score(texts, ship(job.spark, model), predictions, PREDICTION, keep=["doc_id", "batch"])
+        return _with_lineage(labels.withColumn("segment_id", F.lit(None)), task, model)
+
+    advance(job, f"{task} labels", LABELS, model.version, rows)
+
+
+def _with_lineage(labels: DataFrame, task: str, model: StoredModel) -> DataFrame:
+    return labels.withColumns({"task": F.lit(task), "model_version": F.lit(model.version), "round": F.lit(None)})
+
+
+def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
+    """Other models rewrite the table. Otherwise new documents come in, and those that lost their standing go."""
+    versions = {task: model.version for task, model in models.items()}
+    new = pending(job.lake, CORPUS, "+".join(versions.values()) or "unlabelled", exclusive=True)
+    if new is None:
+        return
+    with job.step("corpus"):
+        documents = new.of(job.frames.read(DOCUMENTS), "changed_batch")
+        pieces, labels = job.frames.read(SEGMENTS), job.frames.read(LABELS)
+        revises = new.done > 0 and not documents.where(F.col("batch") <= new.done).isEmpty()
+        pieces, labels = (
+            rows.join(documents, "doc_id", "left_semi") if revises else new.of(rows) for rows in (pieces, labels)
+        )
+
+        def labels_of(task: str) -> DataFrame:
+            return labels.where(F.col("model_version") == versions.get(task, ""))
+
+        formality = corpus.document_formality(pieces, labels_of("formality"))
+        rows = corpus.labelled_documents(documents, formality, corpus.document_registers(labels_of("register")))
+        if revises:
+            job.frames.merge(CORPUS, rows, "doc_id", new.mark, update=None, insert=IS_SURVIVOR)
+        else:
+            (job.frames.append if new.done else job.frames.overwrite)(CORPUS, rows.where(IS_SURVIVOR), new.mark)

@@ -1,0 +1,22 @@
+"""The main job: from files to a labelled corpus."""
+
+from collections.abc import Sequence
+
+from registra.pipelines.ingest import ingest
+from registra.pipelines.job import Job
+from registra.pipelines.labelling import chosen_models, label_corpus
+from registra.pipelines.models import use_model
+from registra.pipelines.self_train import prepare_training, self_train
+
+
+def run(job: Job, patterns: Sequence[str], seed: str | None = None) -> list[str]:
+    """Returns what is wrong with each file that could not be read; the others are committed."""
+    # A wrong model or seed is refused before the long work.
+    chosen_models(job.settings)
+    training = prepare_training(job, seed) if seed else None
+
+    unreadable = ingest(job, patterns)
+    if training:
+        use_model(job, self_train(job, training).model)
+    label_corpus(job)
+    return unreadable

@@ -1,0 +1,36 @@
+"""What a lake holds, and whether it is whole. No Spark."""
+
+from typing import Any
+
+from registra.lake.models import current_version
+from registra.lake.store import Lake
+from registra.lake.tables.records import MODELS, RUNS
+
+_MIXES = {
+    "languages": ("corpus", "language"),
+    "formality": ("corpus", "formality"),
+    "registers": ("corpus", "register"),
+    "rejects": ("rejects", "reason"),
+}
+
+
+def status(lake: Lake) -> dict[str, Any]:
+    models = sorted((row for row in lake.rows(MODELS) if row["round"] is None), key=lambda row: row["created_at"])
+    current = {current_version(lake, task) for task in {row["task"] for row in models}}
+    last = max(lake.rows(RUNS), key=lambda row: row["started_at"], default=None)
+    return {
+        "lake": lake.uri,
+        "tables": {name: delta.count() for name, delta in lake.tables().items()},
+        **{name: _mix(lake, table, column) for name, (table, column) in _MIXES.items()},
+        "models": [
+            {name: row[name] for name in ("task", "model_version", "metrics")}
+            | {"current": row["model_version"] in current}
+            for row in models
+        ],
+        "last_run": last and {name: last[name] for name in ("run_id", "command", "status", "error", "finished_at")},
+    }
+
+
+def _mix(lake: Lake, table: str, column: str) -> dict[str, int]:
+    query = f"SELECT {column}, count(*) AS n FROM {table} WHERE {column} IS NOT NULL GROUP BY 1 ORDER BY n DESC, 1"
+    return dict(zip(*lake.sql(query).to_pydict().values(), strict=True))

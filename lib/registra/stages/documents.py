@@ -1,0 +1,118 @@
+"""From the records of an input to rows of `documents` and `rejects`. Plain Python, run on the executors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from registra.errors import RegistraError
+from registra.extraction.options import ExtractionOptions
+from registra.extraction.page import Page, PageRefused, extract
+from registra.sources.options import ReadOptions
+from registra.sources.records import Reason, Record, Reject, UnreadableInput
+from registra.sources.splits import Split, read_split
+from registra.text.digest import digest
+from registra.text.language import identify_languages
+from registra.text.minhash import signature, words_of
+from registra.text.options import LanguageOptions
+from registra.text.urls import canonical_url, domain_of
+
+# What became of a record, beside being a document.
+REJECTED, FORGOTTEN, UNREADABLE = "rejects", "forgotten", "unreadable"
+
+
+@dataclass(frozen=True)
+class Parsing:
+    read: ReadOptions
+    extraction: ExtractionOptions
+    language: LanguageOptions
+    forgotten: frozenset[str]
+
+
+def page_of(record: Record, options: ExtractionOptions) -> Page | Reject:
+    page = Page("", record.text or "", "")
+    if record.html is not None:
+        try:
+            page = extract(record.html, charset=record.charset, options=options)
+        except PageRefused as refusal:
+            return Reject(record.position, Reason(refusal.reason), refusal.detail)
+        except RegistraError:  # A missing model, say: no fault of this page.
+            raise
+        except Exception as error:
+            return Reject(record.position, Reason.EXTRACTION_FAILED, repr(error)[:500])
+    if not page.text.strip() and not page.comments.strip():
+        return Reject(record.position, Reason.NO_TEXT, "there is no main text")
+    return Page(record.title or page.title, page.text, page.comments)
+
+
+def outcomes(split: Split, dataset: str, parsing: Parsing) -> Iterator[dict[str, Any]]:
+    """One row for each record. Those that are not documents have an `outcome`."""
+    source = {"source": split.input.uri}
+    try:
+        for record in read_split(split, parsing.read):
+            yield source | (
+                _reject(record, "read") if isinstance(record, Reject) else _outcome(record, dataset, parsing)
+            )
+    except UnreadableInput as error:
+        yield source | {"outcome": UNREADABLE, "detail": str(error)}
+
+
+def forget_digests(url: str | None, author: str | None) -> set[str]:
+    """Every entry of `forgotten` that would cover a text: its author, its URL, its domain and those above it."""
+    subjects = [("author", author)] if author else []
+    if url:
+        labels = (domain_of(url) or "").split(".")
+        subjects += [("url", canonical_url(url)), *(("domain", ".".join(labels[at:])) for at in range(len(labels)))]
+    return {digest(*subject) for subject in subjects}
+
+
+def _outcome(record: Record, dataset: str, parsing: Parsing) -> dict[str, Any]:
+    if parsing.forgotten and not parsing.forgotten.isdisjoint(forget_digests(record.url, record.author)):
+        return {"outcome": FORGOTTEN}
+    page = page_of(record, parsing.extraction)
+    if isinstance(page, Reject):
+        return _reject(page, "extract", record.url)
+    text = page.text or page.comments
+    language = identify_languages([text], parsing.language)[0]
+    if parsing.language.keep and language not in parsing.language.keep:
+        detail = f"the language is {language or 'unknown'}"
+        return _reject(Reject(record.position, Reason.LANGUAGE, detail), "language", record.url)
+    key, words = _key(record, dataset, page), words_of(text)
+    return {
+        "doc_id": digest(key, page.title, page.text, page.comments),
+        "key": key,
+        "dataset": dataset,
+        "position": record.position,
+        "source_id": record.source_id,
+        "url": record.url,
+        "domain": record.url and domain_of(record.url),
+        "title": page.title or None,
+        "text": page.text,
+        "comments": page.comments or None,
+        "language": language,
+        "word_count": len(words) if page.text else 0,
+        "author": record.author,
+        "thread_id": record.thread_id,
+        "community": record.community,
+        "created_at": record.created_at,
+        "fetched_at": record.fetched_at,
+        "metadata": record.metadata,
+        "minhash": signature(words, record.author, addressed=bool(record.url)),
+    }
+
+
+def _key(record: Record, dataset: str, page: Page) -> str:
+    if record.platform_id:
+        return digest("platform", record.platform_id)
+    if record.url:
+        # The rows of a table can share an address, as the reviews of one product do.
+        writer = (record.author, page.text) if record.author and not record.source_id else ()
+        return digest("url", canonical_url(record.url), record.source_id or "", *writer)
+    if record.source_id:
+        return digest("id", dataset, record.source_id)
+    context = (record.author, record.thread_id, record.created_at, sorted(record.metadata.items()))
+    return digest("row", dataset, page.title, page.text, *map(str, context))
+
+
+def _reject(reject: Reject, stage: str, url: str | None = None) -> dict[str, Any]:
+    cause = {"stage": stage, "reason": reject.reason.value, "detail": reject.detail}
+    return {"outcome": REJECTED, "position": reject.position, "url": url, **cause}

@@ -1,0 +1,60 @@
+"""Finding copies from stored signatures, without their text."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from registra.text.minhash import BAND_BYTES, VALUE_BYTES
+
+
+def duplicates(contenders: DataFrame, survivors: DataFrame, threshold: float) -> DataFrame:
+    """`doc_id` and `duplicate_of` for each contender that copies a survivor or a contender with a smaller id.
+
+    Both frames have `doc_id` and `minhash`. A text is compared only with the leader of each band that it is in, so
+    a cluster of copies costs time in proportion to its size."""
+    # Ranks sort survivors first, then by id.
+    new = contenders.select(F.concat(F.lit("1"), "doc_id").alias("rank"), "minhash")
+    old = survivors.select(F.concat(F.lit("0"), "doc_id").alias("rank"), "minhash")
+    new_bands = _bands(new)
+    rivals = _bands(old).join(new_bands, "band", "left_semi")
+    leaders = (
+        new_bands.unionByName(rivals).groupBy("band").agg(F.min("rank").alias("leader"), F.count("*").alias("size"))
+    )
+    pairs = new_bands.join(leaders.where("size > 1"), "band", "inner").where("rank != leader").select("rank", "leader")
+    theirs = new.unionByName(old).select(F.col("rank").alias("leader"), F.col("minhash").alias("theirs"))
+    compared = pairs.distinct().join(new, "rank", "inner").join(theirs, "leader", "inner")
+    links = compared.where(_similarity() >= threshold).groupBy("rank").agg(F.min("leader").alias("leader"))
+    return _follow_to_survivors(links).select(_id("rank").alias("doc_id"), _id("leader").alias("duplicate_of"))
+
+
+def copies_of(documents: DataFrame, texts: DataFrame, threshold: float) -> DataFrame:
+    """The `doc_id` of each document that copies one of a few `texts`, which have `minhash`."""
+    wanted = _bands(texts.select(F.col("minhash").alias("theirs"), "minhash"), "theirs")
+    sharing = _bands(documents, "doc_id", "minhash").join(F.broadcast(wanted), "band", "inner")
+    return sharing.where(_similarity() >= threshold).select("doc_id").distinct()
+
+
+def _bands(signed: DataFrame, *keep: str) -> DataFrame:
+    starts = F.explode(F.expr(f"sequence(1, length(minhash), {BAND_BYTES})")).alias("start")
+    band = F.expr(f"xxhash64(start, substring(minhash, start, {BAND_BYTES}))").alias("band")
+    return signed.select("*", starts).select(*(keep or ["rank"]), band)
+
+
+def _similarity() -> Column:
+    """The share of equal values in `minhash` and `theirs`, which estimates Jaccard similarity."""
+    starts = f"sequence(1, length(minhash), {VALUE_BYTES})"
+    equal = f"substring(minhash, at, {VALUE_BYTES}) = substring(theirs, at, {VALUE_BYTES})"
+    return F.expr(f"IF(minhash = theirs, 1, size(filter({starts}, at -> {equal})) / size({starts}))")
+
+
+def _follow_to_survivors(links: DataFrame) -> DataFrame:
+    """Where a leader is itself a copy, move on to its leader. Each pass halves the longest chain."""
+    while True:
+        links = links.localCheckpoint()
+        onward = links.select(F.col("rank").alias("leader"), F.col("leader").alias("next"))
+        if links.join(onward, "leader", "left_semi").isEmpty():
+            return links
+        links = links.join(onward, "leader", "left").select("rank", F.coalesce("next", "leader").alias("leader"))
+
+
+def _id(rank: str) -> Column:
+    return F.expr(f"substring({rank}, 2)")

@@ -1,0 +1,72 @@
+"""The self-training pool on Spark: stored features in, accepted labels committed to Delta."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from registra.lake.frames import Frames, collect_arrow
+from registra.lake.models import StoredModel
+from registra.lake.store import Mark
+from registra.lake.tables.texts import LABELS
+from registra.learning.model import Classifier
+from registra.learning.self_training import quota
+from registra.learning.self_training_options import SelfTrainingOptions
+from registra.stages.score import PREDICTION, predictions, score
+from registra.stages.shipping import ship
+
+KEYS = ["doc_id", "segment_id", "batch"]
+
+
+def round_version(training: str, number: int) -> str:
+    return f"{training}-r{number}"
+
+
+class LakePool:
+    def __init__(
+        self,
+        frames: Frames,
+        segments: DataFrame,
+        training: str,
+        options: SelfTrainingOptions,
+        store: Callable[[Classifier, int], StoredModel],
+    ) -> None:
+        """`segments` has KEYS and the model's columns. `store` saves a round's model, for the executors to load."""
+        self.frames, self.segments, self.training, self.options, self.store = frames, segments, training, options, store
+
+    def accept(self, model: Classifier, number: int) -> Mapping[str, int]:
+        if self.frames.lake.progress(LABELS, self.training) >= number:
+            return _count_labels(self._accepted(before=number + 1).where(F.col("round") == number))
+        rest = self.segments.join(self._accepted(number), "segment_id", "left_anti") if number > 1 else self.segments
+        stored = self.store(model, number)
+        scored = score(rest.select(*KEYS, *model.reads), ship(self.frames.spark, stored), predictions, PREDICTION, KEYS)
+        confident = scored.where((F.size("labels") > 0) & (F.col("confidence") >= self.options.threshold)).cache()
+        try:
+            counts = _count_labels(confident)
+            limit = quota(counts, self.options)
+            accepted = _first_of_each(confident, limit, F.desc("confidence"))
+            lineage = {"task": F.lit(model.task), "model_version": F.lit(stored.version), "round": F.lit(number)}
+            self.frames.append(LABELS, accepted.withColumns(lineage), Mark(self.training, number))
+        finally:
+            confident.unpersist()
+        return {label: min(count, limit) for label, count in counts.items()}
+
+    def sample(self, before: int) -> pa.Table:
+        accepted = self._accepted(before).select("segment_id", "label")
+        chosen = _first_of_each(accepted, self.options.sample_per_class, F.xxhash64("segment_id"))
+        rows = self.segments.join(F.broadcast(chosen), "segment_id", "inner").withColumnRenamed("segment_id", "id")
+        return collect_arrow(rows).sort_by("id")
+
+    def _accepted(self, before: int) -> DataFrame:
+        versions = [round_version(self.training, number) for number in range(1, before)]
+        return self.frames.read(LABELS).where(F.col("model_version").isin(versions))
+
+
+def _count_labels(labels: DataFrame) -> dict[str, int]:
+    return dict(labels.groupBy("label").count().collect())
+
+
+def _first_of_each(labels: DataFrame, limit: int, order: Column) -> DataFrame:
+    place = F.row_number().over(Window.partitionBy("label").orderBy(order, "segment_id"))
+    return labels.withColumn("place", place).where(F.col("place") <= limit).drop("place")
