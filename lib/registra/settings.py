@@ -10,7 +10,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import Field, ValidationError
 
-from registra.collect.options import CrawlOptions, SearchOptions
+from registra.collect.options import CrawlOptions, RefreshOptions, SearchOptions
 from registra.errors import UsageError
 from registra.extraction.options import ExtractionOptions
 from registra.formality.options import FormalityOptions
@@ -53,6 +53,7 @@ class Settings(Section):
     training: TrainingOptions = Field(default_factory=TrainingOptions)
     search: SearchOptions = Field(default_factory=SearchOptions)
     crawl: CrawlOptions = Field(default_factory=CrawlOptions)
+    refresh: RefreshOptions = Field(default_factory=RefreshOptions)
 
 
 def load_settings(files: Sequence[str] = (), overrides: Sequence[str] = (), lake: str | None = None) -> Settings:
