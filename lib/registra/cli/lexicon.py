@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def lexicon(wiktionary: str, lefff: str | None, output: str | None, settings: Settings) -> None:
     """Build the casual and formal word lists from a kaikki extract of the French Wiktionary.
 
-    With --lake they fill its `lexicon` table, which later jobs on that lake use.
+    With --lake they fill its `lexicon` table, for the search queries and self-training on that lake.
     """
     from registra.errors import UsageError
     from registra.pipelines.job import open_job
