@@ -19,6 +19,7 @@ from registra.text.digest import digest
 
 WORDS = "river garden window market winter letter morning bridge teacher harbour forest kitchen village story".split()  # noqa: SIM905
 LOCAL = ["crawl.allow_private_hosts=true", "crawl.backoff=0", "crawl.delay=0.05", "crawl.timeout=600"]
+LOCAL += ["duplicates.enabled=false"]
 
 
 def article(name):
@@ -91,7 +92,7 @@ def test_a_killed_crawl_of_sitemaps_repeats_only_what_was_in_flight(spark, site,
 
     def page(request):
         if len(web.log) == 7:
-            while pipeline._journal(Lake(tmp_path)).count() < 3:
+            while pipeline._next_wave(Lake(tmp_path)).journal("saved").count() < 3:
                 release.wait(0.05)
             spark.sparkContext.cancelAllJobs()
             release.wait(600)

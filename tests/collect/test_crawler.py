@@ -28,7 +28,7 @@ def options(**changes):
 def crawl(urls, earlier=(), **changes):
     rows = []
     targets = [url if isinstance(url, Target) else Target(url, url) for url in urls]
-    Crawler(options(**changes), rows.extend).crawl(targets, earlier)
+    Crawler(options(**changes)).crawl(targets, rows.extend, earlier)
     return rows
 
 
@@ -168,7 +168,7 @@ def test_a_host_that_keeps_failing_is_left_for_a_later_run(site):
 
 def test_nothing_is_asked_past_the_deadline(site):
     web, rows = site({"*": PAGE}), []
-    Crawler(options(), rows.extend, deadline=time.time() - 1).crawl([Target(f"{web.url}/a", f"{web.url}/a")])
+    Crawler(options(), deadline=time.time() - 1).crawl([Target(f"{web.url}/a", f"{web.url}/a")], rows.extend)
     assert (outcomes(rows), web.log) == (["deferred"], [])
 
 
@@ -192,7 +192,7 @@ def test_a_redirect_to_another_host_is_left_to_its_owner_whose_guard_refuses_it(
 def test_forgotten_urls_are_not_asked_for(site):
     web, rows = site({"/a": redirect("/gone"), "*": PAGE}), []
     targets = [Target(url, url) for url in (f"{web.url}/a", f"{web.url}/gone")]
-    assert Crawler(options(), rows.extend, is_forgotten=lambda url: url.endswith("/gone")).crawl(targets) == 0
+    assert Crawler(options(), is_forgotten=lambda url: url.endswith("/gone")).crawl(targets, rows.extend) == 0
     assert (outcomes(rows), web.paths) == (["forgotten"], ["/robots.txt", "/a"])
 
 

@@ -35,17 +35,38 @@ def crawl(settings: Settings, sources: tuple[str, ...]) -> None:
     are fetched.
     """
     from registra.collect.seeds import read_seeds
-    from registra.errors import RegistraError
+    from registra.errors import RegistraError, UsageError
     from registra.pipelines import crawl as pipeline
     from registra.pipelines.job import open_job
 
     seeds = read_seeds(sources)
     with open_job("crawl", settings) as job:
+        if not sources and not job.lake.delta("search_hits"):
+            raise UsageError("the lake has no search hits: name a URL list or a sitemap, or run `registra search`")
         outcomes = pipeline.fetch_pages(job, seeds, hits=not sources)
         unreadable = pipeline.ingest_archives(job)
         print_json({"run_id": job.run_id, "outcomes": outcomes, "counts": job.counts})
         if unreadable:
             raise RegistraError("; ".join(unreadable))
+
+
+@app.command()
+@click.option("--dry-run", is_flag=True, help="Say what is new, without sending a request or writing anything.")
+@with_settings
+def refresh(settings: Settings, dry_run: bool) -> None:
+    """Follow the recipe in the `refresh` settings: collect, ingest, check for drift, retrain and label what is new."""
+    from registra.errors import RegistraError
+    from registra.pipelines import refresh as pipeline
+    from registra.pipelines.job import open_job
+
+    if dry_run:
+        print_json(pipeline.preview(settings))
+        return
+    with open_job("refresh", settings) as job:
+        summary = pipeline.refresh(job)
+        print_json(summary)
+        if summary["problems"]:
+            raise RegistraError("; ".join(summary["problems"]))
 
 
 @evaluate.command("queries")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from yarl import URL
 
 MAX_URL_LENGTH = 8000
-# The unit of politeness: all ports and schemes of a name, with or without www. Python and Spark read it alike.
+# The unit of politeness: all ports and schemes of a name, with or without www. Python and DuckDB read it alike.
 HOST_PATTERN = r"^https?://(?:www\.)?(\[[^\]]*\]|[^/:?#]*?)\.?(?:[:/?#]|$)"
 _HOST = re.compile(HOST_PATTERN)
 _NAT64 = ip_network("64:ff9b::/96")

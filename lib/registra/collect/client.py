@@ -54,7 +54,7 @@ def retry_after(header: str | None) -> float:
 
 
 def open_session(options: CrawlOptions) -> aiohttp.ClientSession:
-    aiohttp.set_zlib_backend(isal_zlib)  # type: ignore[arg-type]  # Twice as fast as zlib.
+    aiohttp.set_zlib_backend(isal_zlib)  # Twice as fast as zlib.
     guard = None if options.allow_private_hosts else public_socket
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(socket_factory=guard, ttl_dns_cache=300),

@@ -19,6 +19,8 @@ from registra.collect.client import LONGEST_PAUSE, open_session, request
 from registra.collect.options import CrawlOptions
 from registra.collect.robots import Rules, robots_url
 
+Save = Callable[[list[Fetch]], None]
+
 SAVE_SECONDS = 0.5
 # Past this many unsaved rows the hosts wait for the disk, so that memory stays bounded.
 MAX_UNSAVED = 2000
@@ -29,12 +31,13 @@ FAILURES_TO_GIVE_UP = 10
 @dataclass(frozen=True)
 class Crawler:
     options: CrawlOptions
-    save: Callable[[list[Fetch]], None]
     deadline: float = float("inf")
     """When to leave the rest for the next run, in seconds since the epoch."""
     is_forgotten: Callable[[str], bool] = lambda url: False
 
-    def crawl(self, targets: Iterable[Target], earlier: Iterable[Fetch] = (), interrupted: bool = False) -> int:
+    def crawl(
+        self, targets: Iterable[Target], save: Save, earlier: Iterable[Fetch] = (), interrupted: bool = False
+    ) -> int:
         """Visit the targets, and say how many visits stay open, waiting for another host's owner.
 
         `earlier` holds this run's rows for robots.txt, and all the rows that an interrupted try saved."""
@@ -57,10 +60,10 @@ class Crawler:
             if row.host in hosts:
                 hosts[row.host].owe(row.not_before)
         # The longest queues decide when the crawl ends, so they start first.
-        asyncio.run(self._run(sorted(hosts.values(), key=lambda host: -len(host.targets))))
+        asyncio.run(self._run(sorted(hosts.values(), key=lambda host: -len(host.targets)), save))
         return sum(host.open_visits for host in hosts.values())
 
-    async def _run(self, hosts: list["_Host"]) -> None:
+    async def _run(self, hosts: list["_Host"], save: Save) -> None:
         # Name lookups block a thread each: with the default few, slow ones would hold up other hosts.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self.options.hosts_at_once + 1))
         rows: asyncio.Queue[Fetch] = asyncio.Queue(MAX_UNSAVED)
@@ -75,7 +78,7 @@ class Crawler:
         while not (workers.done() and rows.empty()):
             await asyncio.wait([workers], timeout=SAVE_SECONDS)
             if batch := [rows.get_nowait() for _ in range(rows.qsize())]:
-                await asyncio.to_thread(self.save, batch)
+                await asyncio.to_thread(save, batch)
         await workers
 
 

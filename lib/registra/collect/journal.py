@@ -1,7 +1,7 @@
 """Results that cost a request, saved in small files as they arrive and kept until a table holds them."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -28,14 +28,14 @@ def write_whole(files: AbstractFileSystem, path: str, content: bytes) -> None:
 class Journal:
     files: AbstractFileSystem
     folder: str
-    schema: pa.Schema
 
-    def save(self, rows: Sequence[Mapping[str, Any]]) -> None:
+    def save(self, rows: pa.Table, name: str | None = None) -> None:
+        """Rows saved again under the same name replace the earlier ones."""
         content = pa.BufferOutputStream()
-        with pa.ipc.new_stream(content, self.schema) as writer:
-            writer.write_table(pa.Table.from_pylist(rows, self.schema))
-        name = f"{time.time_ns()}-{uuid4().hex[:8]}-{len(rows)}.arrow"
-        write_whole(self.files, f"{self.folder}/{name}", content.getvalue().to_pybytes())
+        with pa.ipc.new_stream(content, rows.schema) as writer:
+            writer.write_table(rows)
+        name = name or f"{time.time_ns()}-{uuid4().hex[:8]}"
+        write_whole(self.files, f"{self.folder}/{name}-{rows.num_rows}.arrow", content.getvalue().to_pybytes())
 
     def paths(self) -> list[str]:
         self.files.invalidate_cache()
@@ -48,3 +48,7 @@ class Journal:
         """In the order of saving."""
         for path in self.paths():
             yield pa.ipc.open_stream(self.files.cat_file(path)).read_all()
+
+    def rows(self, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+        for batch in self.batches():
+            yield from batch.select(columns or batch.column_names).to_pylist()

@@ -8,19 +8,19 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import partial
 
+import pyarrow as pa
 import pyarrow.dataset as ds
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from deltalake import CommitProperties, Transaction, write_deltalake
 
 from registra.collect.archives import ARCHIVES, erase_records
+from registra.collect.attempts import Kind
 from registra.collect.crawler import Crawler
 from registra.collect.journal import JOURNALS, Journal
+from registra.collect.plan import due_visits, listed_by
 from registra.errors import UsageError
-from registra.lake.progress import SECONDS_BETWEEN_LINES
-from registra.lake.store import Lake, Mark
+from registra.lake.schema import Table
+from registra.lake.store import Lake
 from registra.lake.tables.collection import FETCHES, SEARCH_HITS
 from registra.lake.tables.records import FORGOTTEN
 from registra.pipelines.ingest import ingest
@@ -28,35 +28,43 @@ from registra.pipelines.job import Job
 from registra.pipelines.search import commit_answers
 from registra.settings import Settings
 from registra.sources.options import IngestOptions
-from registra.stages.batches import map_work
-from registra.stages.crawl import JOURNALED, due_visits, fetch_visits, listed_by, naming, pack
+from registra.stages.crawl import CRAWL, FETCH_COLUMNS, Wave
 from registra.stages.documents import forget_digests
 
-CRAWL = "crawl"
 DATASET = "web"
 # The protocol has an index and its sitemaps; some sites nest one index more.
 SITEMAP_LEVELS = 3
+SECONDS_BETWEEN_COUNTS = 20
 
 log = logging.getLogger(__name__)
 
 
-def fetch_pages(job: Job, seeds: Mapping[str, str], hits: bool = False) -> dict[str, int]:
-    """Visit what is due of the seeds (URL to kind) and, with `hits`, of the search hits. Counts how visits ended."""
-    commit_answers(job.lake)
-    if hits and not seeds and not job.lake.delta(SEARCH_HITS):
-        raise UsageError(f"{job.lake.uri} has no search hits: name a URL list or a sitemap, or run `registra search`")
-    if job.spark.sparkContext.getConf().get("spark.speculation", "false").strip().lower() == "true":
-        raise UsageError("a second copy of a task would break the delay between requests: set spark.speculation=false")
+def fetch_pages(job: Job, seeds: Mapping[str, Kind], hits: bool = False) -> dict[str, int]:
+    """Visit what is due of the seeds and, with `hits`, of the stored search hits. Counts how the visits ended."""
+    lake = job.lake
+    commit_answers(lake)
     commit_wave(job)
-    first_wave = _next_wave(job.lake)
+    first_wave = _next_wave(lake).number
 
-    pages = _seed_frame(job, seeds, "page")
-    if hits:
-        pages = pages.union(job.frames.read(SEARCH_HITS).select("url"))
-    if "sitemap" in seeds.values():
-        pages = pages.union(_pages_of_sitemaps(job, _seed_frame(job, seeds, "sitemap"), first_wave))
-    _fetch_in_waves(job, pages.withColumn("kind", F.lit("page")), first_wave)
-    return _report(job.lake, first_wave)
+    sitemaps = level = [url for url, kind in seeds.items() if kind == "sitemap"]
+    for _ in range(SITEMAP_LEVELS):
+        if level:
+            _fetch_in_waves(job, level, "sitemap", first_wave)
+            level = listed_by(level, lake.dataset(FETCHES), index=True)
+            sitemaps = sitemaps + level
+    _fetch_in_waves(job, _pages(lake, seeds, sitemaps, hits), "page", first_wave)
+    return _report(lake, first_wave)
+
+
+def count_due(lake: Lake, settings: Settings, seeds: Mapping[str, Kind], hits: bool) -> dict[str, int]:
+    """What `fetch_pages` would visit, as far as the sitemaps and hits that are already stored tell."""
+    sitemaps = level = [url for url, kind in seeds.items() if kind == "sitemap"]
+    fetches = lake.dataset(FETCHES)
+    for _ in range(SITEMAP_LEVELS - 1):
+        level = listed_by(level, fetches, index=True)
+        sitemaps = sitemaps + level
+    due = due_visits(_pages(lake, seeds, sitemaps, hits), "page", fetches, _next_wave(lake).number, settings.crawl)
+    return {"sitemaps": len(set(sitemaps)), "pages": due.num_rows}
 
 
 def ingest_archives(job: Job) -> list[str]:
@@ -78,23 +86,17 @@ def archives(lake: Lake) -> list[str]:
     return [lake.path(ARCHIVES, name) for name in sorted(names) if name.endswith(".warc.gz")]
 
 
-def commit_wave(job: Job) -> int:
-    """Move the journal, perhaps a killed run's, into WARC files and `fetches`. Returns the number of rows."""
-    lake, wave, journal = job.lake, _next_wave(job.lake), _journal(job.lake)
-    added = 0
-    if owners := sorted({path.split("/")[-2] for path in journal.paths()}):
-        uri = lake.uri
-
-        def rows_of(owner: str) -> Iterator[dict]:
-            return pack(replace(journal, folder=f"{journal.folder}/{owner}"), uri, f"{ARCHIVES}/{wave:06d}-{owner}")
-
-        with job.step("archives"):
-            rows = map_work(job.spark, owners, rows_of, FETCHES.schema)
-            lineage = {"wave": F.lit(wave), "run_id": F.lit(job.run_id)}
-            added = job.frames.append(FETCHES, rows.withColumns(lineage), Mark(CRAWL, wave))
-        job.counts[FETCHES.name] += added
+def commit_wave(job: Job) -> None:
+    """Move the journal, perhaps a killed run's, into WARC files and `fetches`. The commit names the next journal."""
+    lake, wave = job.lake, _next_wave(job.lake)
+    if wave.owners():
+        before = lake.count(FETCHES)
+        batches = (batch for table in wave.pack(job.spark, job.run_id) for batch in table.to_batches())
+        rows = pa.RecordBatchReader.from_batches(FETCHES.schema, batches)
+        mark = CommitProperties(app_transactions=[Transaction(CRAWL, wave.number)])
+        write_deltalake(lake.create(FETCHES), rows, mode="append", commit_properties=mark)
+        job.counts[FETCHES.name] += lake.count(FETCHES) - before
     lake.remove(lake.path(JOURNALS, CRAWL))
-    return added
 
 
 def erase_collected(job: Job) -> None:
@@ -102,59 +104,59 @@ def erase_collected(job: Job) -> None:
     lake, is_forgotten = job.lake, _forgotten(job.lake)
     commit_answers(lake)
     commit_wave(job)
-    if lake.delta(FETCHES):
-        fetches = job.frames.read(FETCHES)
-        lists = (F.coalesce(name, F.array()) for name in ("redirects", "links", "sitemaps"))
-        rows = naming(fetches, F.concat(F.array("url", "requested_url", "next_url"), *lists), is_forgotten)
-        rows = rows.select("fetch_id", "archive").localCheckpoint()
-        # Archives go first: the rows are what says where to look.
-        for (name,) in rows.select("archive").dropna().distinct().collect():
-            if lake.files.exists(lake.path(name)):
-                job.counts["archived_pages"] += erase_records(lake.files, lake.path(name), is_forgotten)
-        job.frames.delete(FETCHES, rows.select("fetch_id"))
-    if lake.delta(SEARCH_HITS):
-        job.frames.delete(SEARCH_HITS, naming(job.frames.read(SEARCH_HITS), F.array("url"), is_forgotten).select("url"))
+    single, lists = ["url", "requested_url", "next_url"], ["redirects", "links", "sitemaps"]
+
+    def names_one(row: dict) -> bool:
+        urls = {*(row[name] for name in single), *(url for name in lists for url in row[name] or ())}
+        return any(map(is_forgotten, urls - {None}))
+
+    batches = lake.dataset(FETCHES).to_batches(["fetch_id", "archive", *single, *lists])
+    rows = [row for batch in batches for row in batch.to_pylist() if names_one(row)]
+    # Archives go first: the rows are what says where to look.
+    for archive in {row["archive"] for row in rows} - {None}:
+        if lake.files.exists(lake.path(archive)):
+            job.counts["archived_pages"] += erase_records(lake.files, lake.path(archive), is_forgotten)
+    _delete(lake, FETCHES, "fetch_id", [row["fetch_id"] for row in rows])
+    _delete(lake, SEARCH_HITS, "url", list(filter(is_forgotten, _hits(lake))))
 
 
-def _pages_of_sitemaps(job: Job, sitemaps: DataFrame, first_wave: int) -> DataFrame:
-    level = sitemaps
-    for _ in range(SITEMAP_LEVELS):
-        sitemaps = sitemaps.union(level)
-        _fetch_in_waves(job, level.withColumn("kind", F.lit("sitemap")), first_wave)
-        level = listed_by(level, job.frames.read(FETCHES), "sitemaps").localCheckpoint()
-        if level.isEmpty():
-            break
-    return listed_by(sitemaps, job.frames.read(FETCHES), "links")
+def _pages(lake: Lake, seeds: Mapping[str, Kind], sitemaps: list[str], hits: bool) -> list[str]:
+    given = [url for url, kind in seeds.items() if kind == "page"]
+    listed = listed_by(sitemaps, lake.dataset(FETCHES)) if sitemaps else []
+    is_forgotten = _forgotten(lake)
+    return [url for url in (*given, *listed, *(_hits(lake) if hits else ())) if not is_forgotten(url)]
 
 
-def _fetch_in_waves(job: Job, seeds: DataFrame, first_wave: int) -> None:
-    options = job.settings.crawl
+def _hits(lake: Lake) -> list[str]:
+    return lake.dataset(SEARCH_HITS).to_table(["url"])["url"].unique().to_pylist()
+
+
+def _fetch_in_waves(job: Job, urls: list[str], kind: Kind, first_wave: int) -> None:
+    lake, options = job.lake, job.settings.crawl
     deadline = job.started_at.timestamp() + options.max_hours * 3600
-    crawler = partial(Crawler, options, deadline=deadline, is_forgotten=_forgotten(job.lake))
-    while True:
-        fetches, journal = job.frames.read(FETCHES), _journal(job.lake)
-        visits = due_visits(seeds, fetches, first_wave, options)
-        robots = fetches.where((F.col("kind") == "robots") & (F.col("wave") >= first_wave))
-        with job.step("fetch"), _counting(journal):
-            still_open = fetch_visits(visits, robots, job.spark.sparkContext.defaultParallelism, journal, crawler)
-        if not commit_wave(job) or not still_open:
+    crawler = Crawler(options, deadline=deadline, is_forgotten=_forgotten(lake))
+    while visits := due_visits(urls, kind, lake.dataset(FETCHES), first_wave, options):
+        if job.spark.sparkContext.getConf().get("spark.speculation", "false").strip().lower() == "true":
+            raise UsageError("a second copy of a task would break the delay on its hosts: set spark.speculation=false")
+        log.info("fetch: %d URLs on %d hosts", visits.num_rows, len(visits["host"].unique()))
+        wave = _next_wave(lake)
+        this_run = (ds.field("kind") == "robots") & (ds.field("wave") >= first_wave)
+        robots = lake.dataset(FETCHES).to_table(FETCH_COLUMNS, this_run)
+        with job.step("fetch"), _counting(wave.journal("saved")):
+            still_open = wave.fetch(job.spark, visits, robots, crawler)
+            commit_wave(job)
+        if not still_open or _next_wave(lake) == wave:
             return
 
 
 def _report(lake: Lake, first_wave: int) -> dict[str, int]:
     ended = (ds.field("wave") >= first_wave) & (ds.field("kind") != "robots") & ds.field("next_url").is_null()
-    outcomes: Counter[str] = Counter()
-    for batch in lake.dataset(FETCHES).to_batches(["outcome"], ended):
-        outcomes.update(batch["outcome"].to_pylist())
+    outcomes = Counter(lake.dataset(FETCHES).to_table(["outcome"], ended)["outcome"].to_pylist())
     if not outcomes:
         log.info("no URL is due; --set crawl.revisit_days=0 asks again for those already visited")
     if refused := outcomes["private_address"]:
         log.warning("%d URLs have private addresses; --set crawl.allow_private_hosts=true allows them", refused)
     return dict(outcomes.most_common())
-
-
-def _seed_frame(job: Job, seeds: Mapping[str, str], kind: str) -> DataFrame:
-    return job.spark.createDataFrame([(url,) for url in seeds if seeds[url] == kind], "requested_url string")
 
 
 def _forgotten(lake: Lake) -> Callable[[str], bool]:
@@ -164,12 +166,14 @@ def _forgotten(lake: Lake) -> Callable[[str], bool]:
     return lambda url: not digests.isdisjoint(forget_digests(url, None))
 
 
-def _next_wave(lake: Lake) -> int:
-    return lake.progress(FETCHES, CRAWL) + 1
+def _delete(lake: Lake, table: Table, column: str, values: list[str]) -> None:
+    if values:
+        merge = lake.create(table).merge(pa.table({column: values}), f"old.{column} = new.{column}", "new", "old")
+        merge.when_matched_delete().execute()
 
 
-def _journal(lake: Lake) -> Journal:
-    return Journal(lake.files, lake.path(JOURNALS, CRAWL, str(_next_wave(lake))), JOURNALED)
+def _next_wave(lake: Lake) -> Wave:
+    return Wave(lake.files, lake.uri, lake.progress(FETCHES, CRAWL) + 1)
 
 
 @contextmanager
@@ -178,7 +182,7 @@ def _counting(journal: Journal) -> Iterator[None]:
     ended = threading.Event()
 
     def count() -> None:
-        while not ended.wait(SECONDS_BETWEEN_LINES):
+        while not ended.wait(SECONDS_BETWEEN_COUNTS):
             with suppress(OSError):  # A file was renamed while it was listed.
                 log.info("fetch: %d attempts so far", journal.count())
 

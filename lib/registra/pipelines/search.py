@@ -11,11 +11,12 @@ from registra.collect.journal import JOURNALS, Journal
 from registra.collect.providers import provider_of
 from registra.collect.queries import Query, draw_queries
 from registra.collect.searcher import Progress, Searcher, progress_of
-from registra.formality.lexicon import REGISTERS, Lexicon
+from registra.formality.lexicon import REGISTERS
 from registra.lake.schema import INT, STRINGS
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.collection import SEARCH_HITS, SEARCHES
 from registra.pipelines.job import Job
+from registra.pipelines.lexicon import lake_lexicon
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
 
@@ -49,7 +50,7 @@ def search(job: Job) -> None:
     try:
         answers = tqdm(searcher.search(queries, progress), SEARCH, unit=" answers", leave=False, disable=None)
         for number, answer in enumerate(answers, 1):
-            journal.save([answer | {"run_id": job.run_id}])
+            journal.save(pa.Table.from_pylist([answer | {"run_id": job.run_id}], ANSWERS))
             job.counts[SEARCH_HITS.name] += answer["hits"]
             if number % ANSWERS_PER_COMMIT == 0:
                 commit_answers(job.lake)
@@ -62,7 +63,7 @@ def search(job: Job) -> None:
 
 def open_queries(lake: Lake, settings: Settings) -> tuple[list[Query], dict[str, Progress]]:
     """The queries that still need a request, and how far each has come."""
-    options, lexicon = settings.search, _lexicon(lake)
+    options, lexicon = settings.search, lake_lexicon(lake)
     queries = draw_queries({name: lexicon.strict_entries(name) for name in REGISTERS}, options.queries, settings.seed)
     same_engine = (ds.field("provider") == options.provider) & (ds.field("language") == options.language)
     progress = progress_of(lake.dataset(SEARCHES).to_table(["query", "more", "error"], same_engine).to_pylist())
@@ -77,7 +78,7 @@ def open_queries(lake: Lake, settings: Settings) -> tuple[list[Query], dict[str,
 def commit_answers(lake: Lake) -> None:
     """Move the journal into the tables. `searches` comes last, since its mark names the journal's folder."""
     mark = Mark(SEARCH, lake.progress(SEARCHES, SEARCH) + 1)
-    if answers := [answer for table in _journal(lake).batches() for answer in table.to_pylist()]:
+    if answers := list(_journal(lake).rows()):
         hits = [
             answer | {"rank": rank, "url": url}
             for answer in answers
@@ -90,14 +91,12 @@ def commit_answers(lake: Lake) -> None:
 
 def labels_by_query(lake: Lake, settings: Settings) -> list[dict[str, Any]]:
     """The paper's table: for each label, the share of its segments that each register's queries found."""
+    if settings.models.formality == "none":
+        return []
     model = choose_model(settings.models.formality, "formality", settings)
-    rows = lake.sql(_LABELS_BY_QUERY, [model.version]).read_all()
+    rows = lake.sql(_LABELS_BY_QUERY, [model.version])
     return rows.rename_columns(["label", "query_register", "segments", "share"]).to_pylist()
 
 
 def _journal(lake: Lake) -> Journal:
-    return Journal(lake.files, lake.path(JOURNALS, SEARCH, str(lake.progress(SEARCHES, SEARCH) + 1)), ANSWERS)
-
-
-def _lexicon(lake: Lake) -> Lexicon:
-    return Lexicon.shipped()
+    return Journal(lake.files, lake.path(JOURNALS, SEARCH, str(lake.progress(SEARCHES, SEARCH) + 1)))
