@@ -50,6 +50,8 @@ class Network(nn.Module):
             words, places = np.unique(every.ravel(), return_inverse=True)
             distinct = words[:, None]
         vectors = self._vectors_to_search()
+        # oneDNN compiles and keeps a kernel for each shape that it meets, so let it meet few.
+        distinct = np.pad(distinct, ((0, -len(distinct) % 256), (0, 0)))
         activations = _embed(vectors, distinct) @ bank.get_parameter("weight").T.to(vectors.dtype)
         by_text = torch.from_numpy(places).to(activations.device).split([len(text) for text in texts])
         best = torch.stack([activations.index_select(0, rows).max(dim=0).indices for rows in by_text]).cpu().numpy()
