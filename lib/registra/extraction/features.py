@@ -3,137 +3,141 @@
 Both functions return one row per feature and one column per block.
 """
 
-from collections import Counter
-
 import numpy as np
 
 from registra.extraction.layout import CAPITAL, COMMA, DIGIT, NEWLINE, PUNCTUATION, STOP, SYMBOL, Layout
-from registra.extraction.names import KINDS, Vocabulary
+from registra.extraction.names import FORUM_WORDS, KINDS, Vocabulary
 
 FEATURES_VERSION = 1
 _DECLARED_TYPES = {"": 0, "website": 1, "article": 2, "product": 3}
-_HEADINGS = [KINDS.index("headline"), KINDS.index("heading")]
-_PARAGRAPH, _COMMENTS, _THREAD, _PRODUCT = map(KINDS.index, ("paragraph", "comments", "thread", "product"))
+_PAGE_WORDS = (
+    FORUM_WORDS,
+    ("product",),
+    ("single", "article", "blog", "news"),
+    ("collection", "category", "archive"),
+)
+_CHARACTERS = np.array([CAPITAL, DIGIT, NEWLINE, COMMA, PUNCTUATION, SYMBOL])
+_PAGE_KINDS = np.array([KINDS.index(kind) for kind in ("comments", "thread", "product", "review")])
+# A numpy call costs about as much as a hundred numbers do, so these functions make few calls on stacked rows.
 
 
 def structure(layout: Layout, vocabulary: Vocabulary) -> np.ndarray:
-    outline, sizes, linked, leaves = layout.outline, layout.sizes, layout.linked, layout.leaves
-    count = len(sizes)
-    prose = np.maximum(sizes * (1 - linked) - 40, 0)
+    outline, sizes, leaves, position = layout.outline, layout.sizes, layout.leaves, layout.positions
+    count, parent = len(sizes), layout.lineage[1]
+    in_links = sizes * layout.linked
+    prose = np.maximum(sizes - in_links - 40, 0)
     all_prose = prose.sum() + 1
-    prose_before = (np.cumsum(prose) - prose) / all_prose
-    own_kinds = layout.kinds[leaves]
-    heading = own_kinds[:, _HEADINGS].any(axis=1)
+    prose /= all_prose
+    prose_before = prose.cumsum() - prose
+    headline = _headline(layout)
 
-    sums = layout.in_boxes(np.stack([prose, sizes * linked, layout.characters[:, STOP], heading], axis=1)).T
-    blocks = outline.ends - outline.starts
-    prose_share = sums[0] / all_prose
-    scores = vocabulary.judge(layout.names).T
-    boxes = _rows(
+    box_prose, box_links, box_stops = layout.in_boxes(np.array([prose, in_links, layout.characters[STOP]]))
+    lowest, highest, purity, fit = scores = vocabulary.judge(layout.names)
+    boxes = [
         layout.box_sizes,
-        layout.box_sizes / blocks,
-        prose_share,
-        sums[1:3] / layout.box_sizes,
+        layout.box_sizes / (outline.ends - outline.starts),
+        box_prose,
+        box_links / layout.box_sizes,
+        box_stops / layout.box_sizes,
         np.bincount(layout.names.of_box)[layout.names.of_box],
-        scores.T,
-    )
-    extremes = layout.inherit(np.maximum, np.concatenate([-scores[:, [0, 2]], scores[:, [1, 2, 3]]], axis=1))
-    minor = prose_share < 0.5
-    paths = layout.along_path(_rows(np.ones(len(minor)), minor, scores[:, 2], scores[:, 2] * minor).T)[leaves].T
-    worst_minor = layout.inherit(np.minimum, np.where(minor, scores[:, 2], 0))[leaves]
+        *scores,
+    ]
+    # What a box's name says against it counts little if the box holds most of the page's prose.
+    minor = box_prose < 0.5
+    minor_purity = purity * minor
+    with_headline = np.where((outline.starts <= headline) & (headline < outline.ends), box_prose, 1)
+    extremes = np.array([-lowest, -purity, -minor_purity, highest, purity, fit, -with_headline], np.float32)
+    sums = np.array([np.ones(len(minor)), minor, purity, minor_purity], np.float32)
 
-    templates = layout.templates
-    alike, alike_size = np.bincount(templates), np.bincount(templates, sizes)
-    repeats = Counter(outline.texts)
-    first_seen = dict(zip(reversed(outline.texts), range(count - 1, -1, -1), strict=True))
-    repeated = np.fromiter(map(repeats.__getitem__, outline.texts), np.intp, count)
-    position = np.arange(count)
-    in_title = np.fromiter(map(outline.title[:300].__contains__, outline.texts), bool, count)
-    headline = int(np.argmax(in_title * sizes * (1 + heading) + 30 * own_kinds[:, _HEADINGS[0]]))
-    with_headline = (outline.starts <= headline) & (headline < outline.ends)
-    parent = layout.lineage[1]
-
-    near = _rows(sizes, linked, heading + 2 * own_kinds[:, _PARAGRAPH], paths[0])
-    shares = sizes @ (layout.within[:, [_COMMENTS, _THREAD, _PRODUCT]] < 0.95) / sizes.sum()
-    page = [all_prose, count, *shares, prose_before[headline], (prose * alike_size[templates]).sum() / all_prose**2]
-    return _rows(
-        layout.characters[:, [CAPITAL, DIGIT, NEWLINE, COMMA, PUNCTUATION, SYMBOL]].T / sizes,
+    alike = np.bincount(layout.templates)[layout.templates]
+    template_prose = layout.in_templates(prose)
+    first_seen: dict[str, int] = {}
+    page = [
+        all_prose,
+        count,
+        *(layout.within[_PAGE_KINDS] < 0.95) @ sizes / layout.box_sizes[-1],
+        prose_before[headline],
+        prose @ template_prose,
+        _DECLARED_TYPES.get(outline.declared_type, 4),
+        *(any(word in outline.self_description for word in words) for words in _PAGE_WORDS),
+    ]
+    own = [
         layout.first_character,
         layout.last_character,
-        layout.styles[:, 1:].T,
-        outline.inline[:, 5:].T,
-        layout.within.T,
-        boxes[:, layout.lineage[:4]].reshape(-1, count),
-        sums[3, parent] / blocks[parent],
         position - outline.starts[parent],
         outline.ends[parent] - position,
-        extremes[leaves].T,
-        paths,
-        worst_minor,
-        alike[templates],
-        (alike_size / alike)[templates],
-        (np.bincount(templates, prose) / all_prose)[templates],
-        (np.bincount(templates, sizes * linked) / alike_size)[templates],
-        repeated,
-        position - np.fromiter(map(first_seen.__getitem__, outline.texts), np.intp, count),
-        in_title,
+        alike,
+        layout.template_sizes / alike,
+        template_prose,
+        layout.in_templates(in_links) / layout.template_sizes,
+        position - np.fromiter(map(first_seen.setdefault, outline.texts, range(count)), np.intp, count),
         position - headline,
         position / count,
         prose_before,
         prose_before - prose_before[headline],
-        layout.inherit(np.minimum, np.where(with_headline, prose_share, 1))[leaves],
-        _neighbours(near, (-1, 1)),
-        _windows(prose, 5),
-        np.broadcast_to(np.array([*page, _DECLARED_TYPES.get(outline.declared_type, 4)])[:, None], (8, count)),
+        *_neighbours(sizes, 1),
+        *_neighbours(prose_before, 5) - prose_before,
+    ]
+    return np.concatenate(
+        [
+            np.array(own, np.float32),
+            layout.characters[_CHARACTERS] / sizes,
+            layout.styles[1:],
+            outline.inline.T[5:],
+            layout.within,
+            np.array(boxes, np.float32).take(layout.lineage, axis=1).reshape(-1, count),
+            layout.inherit(np.maximum, extremes.T).take(leaves, axis=0).T,
+            layout.along_path(sums.T).take(leaves, axis=0).T,
+            np.array(page)[:, None].repeat(count, axis=1),
+        ],
+        dtype=np.float32,
     )
 
 
 def context(layout: Layout, chances: np.ndarray) -> np.ndarray:
     """How a first guess at all blocks bears on each: in its boxes, in its template and around it."""
-    outline, sizes, templates = layout.outline, layout.sizes, layout.templates
-    mass = chances * sizes
+    outline, position, count = layout.outline, layout.positions, len(chances)
+    mass = chances * layout.sizes
     total = mass.sum() + 1
     box_mass = layout.in_boxes(mass)
-    fit = 2 * box_mass / (layout.box_sizes + total)
-    best = int(fit.argmax())
-    position = np.arange(len(sizes))
-    template_mass = np.bincount(templates, mass)
-    boxes = _rows(box_mass / layout.box_sizes, box_mass / total)
-    minor = box_mass < 0.5 * total
-    sure = chances > 0.7 * chances.max()
-    return _rows(
+    purity, share, fit = box_mass / layout.box_sizes, box_mass / total, 2 * box_mass / (layout.box_sizes + total)
+    best = fit.argmax()
+    extremes = np.array([-fit / fit[best], purity, np.where(share < 0.5, purity, 1)], np.float32)
+    template_mass = layout.in_templates(mass)
+    relative = chances / chances.max()
+    sure = relative > 0.7
+    own = [
         chances,
-        chances / (chances.max() + 1e-6),
-        boxes[:, layout.lineage[1:]].reshape(-1, len(sizes)),
-        layout.inherit(np.maximum, fit)[layout.leaves] / (fit[best] + 1e-6),
-        layout.inherit(np.minimum, boxes[0])[layout.leaves],
-        layout.inherit(np.minimum, np.where(minor, boxes[0], 1))[layout.leaves],
-        layout.along_path(minor.astype(np.float32))[layout.leaves],
+        relative,
         position - outline.starts[best],
         outline.ends[best] - position,
-        (template_mass / np.bincount(templates, sizes))[templates],
-        template_mass[templates] / total,
-        (np.cumsum(mass) - mass) / total,
-        (total - np.cumsum(mass)) / total,
+        template_mass / layout.template_sizes,
+        template_mass / total,
+        (mass.cumsum() - mass / 2) / total,
         position - np.maximum.accumulate(np.where(sure, position, -1000)),
-        np.minimum.accumulate(np.where(sure, position, len(sizes) + 1000)[::-1])[::-1] - position,
-        _neighbours(chances[None], (-2, -1, 1, 2)),
-        _windows(mass, 4) / (_windows(sizes, 4) + 1),
-        np.broadcast_to(np.array([total, fit[best], mass @ chances / total])[:, None], (3, len(sizes))),
+        np.minimum.accumulate(np.where(sure, position, count + 1000)[::-1])[::-1] - position,
+        *_neighbours(chances, 1),
+        *_neighbours(chances, 2),
+    ]
+    return np.concatenate(
+        [
+            np.array(own, np.float32),
+            np.array([purity, share]).take(layout.lineage[1:], axis=1).reshape(-1, count),
+            layout.inherit(np.minimum, extremes.T).take(layout.leaves, axis=0).T,
+            np.array([[total], [fit[best]], [mass @ chances / total]]).repeat(count, axis=1),
+        ],
+        dtype=np.float32,
     )
 
 
-def _rows(*features: np.ndarray) -> np.ndarray:
-    return np.concatenate([rows if rows.ndim == 2 else rows[None] for rows in features], dtype=np.float32)
+def _headline(layout: Layout) -> int:
+    """The longest block that the page's title quotes, with headings preferred."""
+    texts = layout.outline.texts
+    in_title = np.fromiter(map(layout.outline.title[:300].__contains__, texts), bool, len(texts))
+    first_level, lower_level = layout.of_kind("headline")[layout.leaves], layout.of_kind("heading")[layout.leaves]
+    return int((in_title * layout.sizes * (1 + (first_level | lower_level)) + 30 * first_level).argmax())
 
 
-def _neighbours(rows: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
-    padded = np.full((len(rows), rows.shape[1] + 4), -1, np.float32)
-    padded[:, 2:-2] = rows
-    return np.concatenate([padded[:, 2 + step : 2 + step + rows.shape[1]] for step in steps])
-
-
-def _windows(values: np.ndarray, width: int) -> np.ndarray:
-    """The sums over the blocks before each, and over those after it."""
-    sums = np.convolve(values, np.ones(width))
-    return _rows(np.concatenate([[0], sums[: len(values) - 1]]), np.concatenate([sums[width:], [0]]))
+def _neighbours(values: np.ndarray, distance: int) -> np.ndarray:
+    """Two rows: the values that far before each block and that far after it, or at the page's edge."""
+    return values.take(np.arange(len(values)) + np.array([[-distance], [distance]]), mode="clip")

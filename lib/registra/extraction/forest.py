@@ -1,11 +1,8 @@
 """Boosted trees: grown by LightGBM, stored as ONNX, which loads ten times sooner and scores faster."""
 
-import os
 from typing import Any
 
 import numpy as np
-
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Forest:

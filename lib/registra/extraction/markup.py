@@ -17,7 +17,7 @@ MAX_ATTRIBUTES = 2000
 # Parsing costs the square of the depth: this many nested tags take a fifth of a second.
 _PROBE_EVERY = 16_000
 _TOO_DEEP = "body" + ">*" * (MAX_DEPTH + 1)
-_CROWDED_TAG = re.compile(rb"""<[a-zA-Z](?:(?:"[^"]*+"|'[^']*+'|[^\s>"'])++\s++){%d}""" % (MAX_ATTRIBUTES + 2))
+_CROWDED_TAG = re.compile(rb"""<[a-zA-Z][^\s>]*+\s++(?:(?:"[^"]*+"|'[^']*+'|[^\s>"'])++\s++){%d}""" % (MAX_ATTRIBUTES + 1))
 
 
 class PageRefused(RegistraError):
@@ -79,10 +79,11 @@ def _tree(markup: bytes) -> LexborHTMLParser:
 def _probes(markup: bytes, tags: np.ndarray, closing: np.ndarray) -> list[int]:
     """Where to parse the page so far and check it, since the parser cannot be stopped once it runs.
 
-    That is at a fixed interval, each time that the unclosed tags have doubled, and in what looks like a crowded tag.
+    That is at a fixed interval, where unclosed tags have piled up, and in what looks like a crowded tag.
     """
     unclosed = np.maximum.accumulate((1 - 2 * closing).cumsum())
-    doublings = unclosed.searchsorted([1200, 2400, 4800, 9600])
+    # Each tag can cost the parser a step, or a new element, for every tag that is still open.
+    costly = unclosed.cumsum().searchsorted([1e6, 4e6, 16e6, 64e6])
     long_tags = tags[np.concatenate([tags[1:], [len(markup)]]) - tags > 2 * MAX_ATTRIBUTES]
     crowded = [found.end() for start in long_tags if (found := _CROWDED_TAG.match(markup, start))]
-    return sorted({*tags[_PROBE_EVERY::_PROBE_EVERY], *tags[doublings[doublings < len(tags)]], *crowded[:8]})
+    return sorted({*tags[_PROBE_EVERY::_PROBE_EVERY], *tags[costly[costly < len(tags)]], *crowded[:8]})

@@ -52,5 +52,5 @@ class BlockExtractor(Model):
 
 
 def undecided(chances: np.ndarray) -> np.ndarray:
-    """Half of all blocks are plainly menus, and need no second look."""
-    return chances >= 0.03 * chances.max()
+    """Half of all blocks are plainly one thing or the other, and need no second look."""
+    return (chances >= 0.05 * chances.max()) & (chances < 0.96)

@@ -45,7 +45,13 @@ _WORDS = {
     "byline": "author byline bio meta metadata date time timestamp tags signature username avatar actions",
     "thread": "forum thread topic message postbody answer discussion",
     "product": "product products price",
+    "review": "review reviews rating testimonial testimonials",
+    "description": "description details specs specifications features",
+    "gallery": "carousel slider swiper slide slick gallery",
+    "card": "card tile",
 }
+FORUM_WORDS = ("forum", "thread", "topic", "discussion", "question", "community", "/comments/")
+"""What a forum's pages have in their address or their body's classes."""
 KINDS = tuple(_TAGS | _WORDS)
 """The kinds of box that get a feature of their own."""
 _KIND_BITS: dict[bytes, int] = {}
@@ -54,6 +60,7 @@ for _bit, _kind in enumerate(KINDS):
     for _word in _tags + _WORDS.get(_kind, "").split():
         _KIND_BITS[_word.encode()] = _KIND_BITS.get(_word.encode(), 0) | 1 << _bit
 
+_BITS = 1 << np.arange(len(KINDS))
 _HUMP = re.compile("[A-Z](?<=[a-z].)")
 _LETTERS = bytes(
     byte if byte == 0 else ord(chr(byte).lower()) if byte < 128 and chr(byte).isalpha() else 32 for byte in range(256)
@@ -92,7 +99,7 @@ class Names:
     def kinds(self) -> np.ndarray:
         """Whether each box is of each of KINDS."""
         bits = np.bitwise_or.reduceat(self.look_up(_KIND_BITS), self.offsets)
-        return (bits[:, None] >> np.arange(len(KINDS)) & 1).astype(bool)[self.of_box]
+        return (bits[:, None] & _BITS != 0).take(self.of_box, axis=0)
 
 
 class Vocabulary:

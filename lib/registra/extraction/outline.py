@@ -20,6 +20,8 @@ class Outline:
     title: str
     declared_type: str
     """The page's Open Graph type."""
+    self_description: str
+    """The classes of its body, and its canonical address."""
     texts: list[str]
     inline: np.ndarray
     """For each block, its characters in all, in links, in bold, in italics and in controls; its links; its images."""
@@ -55,18 +57,19 @@ _ROLE_TAGS = {
     _CONTROL: "cite label small time",
     _SPAN: "span",
     _BLOCK: "address article blockquote button center dd details dialog dir div dl dt fieldset figcaption "
-    "figure form h1 h2 h3 h4 h5 h6 header hgroup legend li main menu noscript ol p search section "
+    "figure form h1 h2 h3 h4 h5 h6 hgroup legend li main menu noscript ol p search section "
     "summary table caption tbody thead tfoot tr td th",
     _PRE: "pre listing xmp",
     _LIST: "ul",
     _MENU: "nav footer",
-    _ASIDE: "aside",
+    _ASIDE: "aside header",
     _BREAK: "br",
     _IMAGE: "img",
     _RULE: "hr",
     _SKIP: "annotation-xml audio canvas datalist embed iframe input link map meta noembed noframes object "
     "rp rt script select source style svg template textarea title video",
 }
+_ASIDE_IDS = frozenset({"header", "footer", "sidebar", "secondary", "menu", "nav", "navigation"})
 _NAMING = frozenset({"class", "id", "role", "itemprop", "data-testid", "data-component"})
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 _UNSEEN = re.compile(r"display: ?none|visibility: ?hidden|sr-only|screen-?reader|visually-?hidden")
@@ -98,7 +101,7 @@ def outline(tree: LexborHTMLParser) -> Outline:
 
     def end_block() -> None:
         nonlocal counts
-        for text in _paragraphs("".join(pieces), preformatted):
+        if text := _paragraph("".join(pieces), preformatted):
             starts.append(len(texts))
             texts.append(text)
             ends.append(len(texts))
@@ -109,13 +112,15 @@ def outline(tree: LexborHTMLParser) -> Outline:
 
     role_of = _ROLES.get
     open_elements: list[tuple[LexborNode, int, int, int]] = []
-    style, after_element, touching = _PLAIN, False, False
+    style, last_target = _PLAIN, ""
+    # The role of an inline element that has just closed, and whether another has opened right after it.
+    after_element = touching = 0
     node = tree.body.first_child if tree.body else None
     while node is not None or open_elements:
         if node is None:
             node, role, first, style = open_elements.pop()
             if role < _BLOCK:
-                after_element = True
+                after_element = role or _SPAN
             elif pieces:
                 end_block()
             if role == _PRE:
@@ -137,19 +142,23 @@ def outline(tree: LexborHTMLParser) -> Outline:
                 counts[0] += size
                 if style:
                     counts[style] += size
-                after_element = touching = False
+                after_element = touching = 0
         elif role < _TEXT:
             if role >= _BLOCK and pieces:
                 end_block()
             child = node.first_child
-            if child is not None and (role < _SPAN or role == _BLOCK or not _is_passed_over(node, role)):
+            if child is not None and (
+                role < _SPAN or (role == _BLOCK and node.id not in _ASIDE_IDS) or not _is_passed_over(node, role)
+            ):
                 if len(open_elements) >= MAX_DEPTH:
                     raise too_deep()
                 open_elements.append((node, role, len(texts), style))
                 if role < _SPAN:
                     if role == _LINK:
-                        if node.attrs.sget("href"):
-                            style = _LINK
+                        if target := node.attrs.sget("href"):
+                            if after_element == _LINK and target != last_target and pieces:
+                                pieces.append(" ")
+                            style, last_target = _LINK, target
                             counts[5] += 1
                     elif role and style != _LINK:
                         style = role
@@ -159,7 +168,10 @@ def outline(tree: LexborHTMLParser) -> Outline:
                 node = child
                 continue
         elif role == _BREAK:
-            pieces.append(_NEWLINE)
+            if not preformatted and "".join(pieces[-2:]).rstrip().endswith(_NEWLINE):
+                end_block()
+            else:
+                pieces.append(_NEWLINE)
         elif role == _IMAGE:
             counts[6] += 1
             if _EMOJI.search(node.attrs.sget("class")):
@@ -173,7 +185,16 @@ def outline(tree: LexborHTMLParser) -> Outline:
         ends.append(len(texts))
         labels.append("")
     styles = np.fromiter(inline, np.int32, len(inline)).reshape(-1, 7)
-    return Outline(title(tree), _meta(tree, "og:type").lower(), texts, styles, np.array(starts), np.array(ends), labels)
+    return Outline(
+        title(tree),
+        _meta(tree, "og:type").lower(),
+        _self_description(tree),
+        texts,
+        styles,
+        np.array(starts),
+        np.array(ends),
+        labels,
+    )
 
 
 def title(tree: LexborHTMLParser) -> str:
@@ -185,27 +206,29 @@ def title(tree: LexborHTMLParser) -> str:
     return _SPACES.sub(" ", found)
 
 
+def _self_description(tree: LexborHTMLParser) -> str:
+    link = tree.head.css_first("link[rel=canonical]") if tree.head else None
+    body = f"{tree.body.id} {tree.body.attrs.sget('class')}" if tree.body else ""
+    return f"{body} {link.attrs.sget('href') if link else _meta(tree, 'og:url')}".lower()
+
+
 def _meta(tree: LexborHTMLParser, name: str) -> str:
     element = tree.head.css_first(f'meta[property="{name}"]') if tree.head else None
     return element.attrs.sget("content") if element else ""
 
 
-def _paragraphs(source: str, preformatted: int) -> list[str]:
-    """White space collapses as in a browser: no-break and ideographic spaces stay. Two <br> end a paragraph."""
-    text = source.strip()
-    if not text.isascii():
-        text = text.replace("\xad", "").replace("\ufeff", "").strip("\u200b").strip()
-    if not text:
-        return []
+def _paragraph(source: str, preformatted: int) -> str:
+    """White space collapses as in a browser: no-break and ideographic spaces stay. Blank lines go."""
+    if not source.isascii():
+        source = source.replace("\xad", "").replace("\ufeff", "")
     if preformatted:
-        lines = source.replace(_NEWLINE, "\n").split("\n")
-        return ["\n".join(line.rstrip() for line in lines if line.strip())] if text.strip(_NEWLINE).strip() else []
+        return "\n".join(line.rstrip() for line in source.replace(_NEWLINE, "\n").split("\n") if line.strip())
+    text = source.strip()
     if "\n" in text or "\t" in text or "  " in text:
         text = b" ".join(text.encode().split()).decode()
-    if _NEWLINE not in text:
-        return [text]
-    paragraphs = "\n".join([line.strip() for line in text.split(_NEWLINE)]).split("\n\n")
-    return [paragraph.lstrip() for paragraph in map(str.rstrip, paragraphs) if paragraph]
+    if _NEWLINE in text:
+        return "\n".join(filter(None, map(str.strip, text.split(_NEWLINE))))
+    return text if text != "\u200b" else ""
 
 
 def _starts_anew(before: str, after: str) -> bool:
@@ -217,13 +240,13 @@ def _is_passed_over(element: LexborNode, role: int) -> bool:
     """Menus hold a third of a page's nodes and are never its text, so the walk does not enter them."""
     if role == _SPAN:
         return _is_unseen(f"{element.attrs.sget('class')} {element.attrs.sget('style')}")
-    if role == _MENU or (role == _ASIDE and len(element.css("a")) > 3):
+    if role == _MENU or (role in (_ASIDE, _BLOCK) and len(element.css("a")) > 3):
         # One that was left unclosed has swallowed the page.
-        return element.css_first("h1, main, p + p + p") is None
+        return element.css_first("h1, h2, main, p" if element.tag == "header" else "h1, main, p + p + p") is None
     if role == _LIST:
         lines = element.text(separator=_NEWLINE, strip=True, skip_empty=True)
         count = lines.count(_NEWLINE) + 1
-        return 3 < count and len(lines) < 30 * count and count <= 1.1 * len(element.css("li > a"))
+        return count > 3 and len(lines) < 30 * count and count <= 1.1 * len(element.css("li > a"))
     return False
 
 

@@ -1,6 +1,7 @@
 """How close an extracted text is to the gold text, or to the snippets that must and must not appear."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +13,15 @@ _OPTIONAL = re.compile(r"^\[.*\]$", re.MULTILINE)
 
 def words(text: str) -> list[str]:
     """In a script without spaces, each character counts as a word."""
-    return _WORD.findall(text.lower())
+    return _WORD.findall(_composed(text).lower())
 
 
 def spaced(text: str) -> str:
-    return " ".join(text.replace("\xad", "").split())
+    return " ".join(_composed(text).split())
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xad", "")
 
 
 @dataclass(frozen=True)

@@ -18,22 +18,12 @@ from registra.extraction.names import Vocabulary
 log = logging.getLogger(__name__)
 
 _FOLDS = 3
+_MIN_PAGES = 10
 _MIN_SITES_PER_WORD = 5
-_BOTH = {"max_bin": 63, "min_data_in_leaf": 40, "lambda_l2": 30}
-_FIRST = _BOTH | {
-    "num_iterations": 50,
-    "num_leaves": 32,
-    "max_depth": 7,
-    "learning_rate": 0.2,
-    "feature_fraction": 0.35,
-}
-_SECOND = _BOTH | {
-    "num_iterations": 160,
-    "num_leaves": 40,
-    "max_depth": 7,
-    "learning_rate": 0.06,
-    "feature_fraction": 0.2,
-}
+_BOTH = {"max_bin": 63, "max_depth": 6, "num_leaves": 64, "min_data_in_leaf": 40, "lambda_l2": 30}
+# Scoring time grows with the number of trees, and more than these gain little.
+_FIRST = _BOTH | {"num_iterations": 36, "learning_rate": 0.25, "feature_fraction": 0.35}
+_SECOND = _BOTH | {"num_iterations": 110, "learning_rate": 0.08, "feature_fraction": 0.2}
 
 
 @dataclass(frozen=True)
@@ -45,13 +35,16 @@ class Lesson:
 
 
 def fit(lessons: Sequence[Lesson], seed: int = 0) -> BlockExtractor:
-    sites = len({lesson.site for lesson in lessons})
-    if sites < _FOLDS:
-        raise RegistraError(f"training needs pages of {_FOLDS} sites or more whose gold is on the page; found {sites}")
-    folds = site_folds([lesson.site for lesson in lessons], _FOLDS, seed)
+    if len(lessons) < _MIN_PAGES:
+        raise RegistraError(f"training needs at least {_MIN_PAGES} pages that hold their gold, and has {len(lessons)}")
+    sites = [lesson.site for lesson in lessons]
+    if len(set(sites)) < _MIN_PAGES:
+        # A model for a few sites is meant to learn their own markup, so each page stands for a site.
+        sites = [str(page) for page in range(len(lessons))]
+    folds = site_folds(sites, _FOLDS, seed)
     evidence = [_evidence(lesson) for lesson in lessons]
     vocabularies = [
-        _vocabulary([(lessons[page].site, evidence[page]) for page in np.flatnonzero(folds != fold)])
+        _vocabulary([(sites[page], evidence[page]) for page in np.flatnonzero(folds != fold)])
         for fold in range(_FOLDS + 1)
     ]
     features = [structure(one.layout, vocabularies[fold]).T for one, fold in zip(lessons, folds, strict=True)]
@@ -65,12 +58,13 @@ def fit(lessons: Sequence[Lesson], seed: int = 0) -> BlockExtractor:
         joined = (np.concatenate([part[rows] for part, rows in zip(column, used, strict=True)]) for column in columns)
         return Forest.grow(*joined, seed=seed, **parameters)
 
-    log.info("Growing the first forest on %d pages of %d sites", len(lessons), sites)
+    log.info("Growing the first forest on %d pages", len(lessons))
     firsts = [grow(np.flatnonzero(folds != fold).tolist(), _FIRST) for fold in range(_FOLDS + 1)]
     for page, lesson in enumerate(lessons):
         chances = firsts[folds[page]].chances(features[page])
         features[page] = np.hstack([features[page], context(lesson.layout, chances).T])
-        weights[page] *= undecided(chances)
+        # Each page keeps its heaviest block, in case the first forest settles all of them.
+        weights[page] *= undecided(chances) | (lesson.layout.positions == weights[page].argmax())
     log.info("Growing the second forest")
     # No page is in the fold after the last, so those models saw all pages.
     return BlockExtractor(vocabularies[-1], firsts[-1], grow(range(len(lessons)), _SECOND))
