@@ -122,7 +122,7 @@ def held_out(examples: Sequence[Example], by: str, options: ExtractionOptions, s
     for fold in np.unique(folds):
         unseen = set(sites[folds == fold])
         model = fit([lesson for lesson in lessons.values() if lesson.site not in unseen], seed)
-        for number in np.flatnonzero(folds == fold):
+        for number in np.flatnonzero(folds == fold).tolist():
             example = examples[number]
             with suppress(PageRefused):
                 texts[number] = extract_with(model, parse(example.html, example.charset, options)).text

@@ -58,8 +58,8 @@ def structure(layout: Layout, vocabulary: Vocabulary) -> np.ndarray:
         *(layout.within[_PAGE_KINDS] < 0.95) @ sizes / layout.box_sizes[-1],
         prose_before[headline],
         prose @ template_prose,
-        _DECLARED_TYPES.get(outline.declared_type, 4),
-        *(any(word in outline.self_description for word in words) for words in _PAGE_WORDS),
+        _DECLARED_TYPES.get(outline.head.declared_type, 4),
+        *(any(word in outline.head.self_description for word in words) for words in _PAGE_WORDS),
     ]
     own = [
         layout.first_character,
@@ -133,7 +133,7 @@ def context(layout: Layout, chances: np.ndarray) -> np.ndarray:
 def _headline(layout: Layout) -> int:
     """The longest block that the page's title quotes, with headings preferred."""
     texts = layout.outline.texts
-    in_title = np.fromiter(map(layout.outline.title[:300].__contains__, texts), bool, len(texts))
+    in_title = np.fromiter(map(layout.outline.head.title[:300].__contains__, texts), bool, len(texts))
     first_level, lower_level = layout.of_kind("headline")[layout.leaves], layout.of_kind("heading")[layout.leaves]
     return int((in_title * layout.sizes * (1 + (first_level | lower_level)) + 30 * first_level).argmax())
 

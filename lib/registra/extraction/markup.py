@@ -14,10 +14,18 @@ MAX_DEPTH = 512
 """Where Chromium stops nesting elements, too."""
 MAX_ATTRIBUTES = 2000
 
-# Parsing costs the square of the depth: this many nested tags take a fifth of a second.
-_PROBE_EVERY = 16_000
+# Parsing costs the square of the depth: this many nested tags take a third of a second.
+_PROBE_EVERY = 20_000
+# The parser reopens unclosed formatting in every paragraph, so a few tags can make very many elements.
+# Two letters tell those tags well enough.
+_FORMATTING = np.zeros((256, 256), bool)
+for _name in b"b ,i ,s ,u ,b>,i>,s>,u>,bi,co,em,fo,no,sm,st,tt".split(b","):
+    _FORMATTING[np.ix_([_name[0], _name.upper()[0]], [_name[1], _name.upper()[1]])] = True
+_REOPENINGS = 700_000 * 3 ** np.arange(5)
 _TOO_DEEP = "body" + ">*" * (MAX_DEPTH + 1)
-_CROWDED_TAG = re.compile(rb"""<[a-zA-Z][^\s>]*+\s++(?:(?:"[^"]*+"|'[^']*+'|[^\s>"'])++\s++){%d}""" % (MAX_ATTRIBUTES + 1))
+_CROWDED_TAG = re.compile(
+    rb"""<[a-zA-Z][^\s>]*+\s++(?:(?:"[^"]*+"|'[^']*+'|[^\s>"'])++\s++){%d}""" % (MAX_ATTRIBUTES + 1)
+)
 
 
 class PageRefused(RegistraError):
@@ -40,7 +48,7 @@ def parse(html: bytes | str, charset: str | None, options: ExtractionOptions) ->
     tags = (characters[:-1] == ord("<")).nonzero()[0]
     if len(tags) > options.max_tags:
         raise _too_many_tags(options)
-    for end in _probes(markup, tags, closing=characters[1:][tags] == ord("/")):
+    for end in _probes(markup, characters, tags):
         # What a template holds is parsed like the rest, but selectors cannot see it.
         check(_tree(markup[:end].lower().replace(b"template", b"object") + b">"), options)
     return _tree(markup)
@@ -49,7 +57,6 @@ def parse(html: bytes | str, charset: str | None, options: ExtractionOptions) ->
 def check(tree: LexborHTMLParser, options: ExtractionOptions) -> None:
     if tree.css_matches(_TOO_DEEP):
         raise too_deep()
-    # The parser reopens unclosed formatting in every paragraph, so a few tags can make many elements.
     elements = tree.css("*")
     if len(elements) > options.max_tags:
         raise _too_many_tags(options)
@@ -76,14 +83,17 @@ def _tree(markup: bytes) -> LexborHTMLParser:
     return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _probes(markup: bytes, tags: np.ndarray, closing: np.ndarray) -> list[int]:
+def _probes(markup: bytes, characters: np.ndarray, tags: np.ndarray) -> list[int]:
     """Where to parse the page so far and check it, since the parser cannot be stopped once it runs.
 
-    That is at a fixed interval, where unclosed tags have piled up, and in what looks like a crowded tag.
+    That is at a fixed interval of opening tags, where unclosed formatting piles up, and in what seems a crowded tag.
     """
-    unclosed = np.maximum.accumulate((1 - 2 * closing).cumsum())
-    # Each tag can cost the parser a step, or a new element, for every tag that is still open.
-    costly = unclosed.cumsum().searchsorted([1e6, 4e6, 16e6, 64e6])
+    closing = characters[tags + 1] == ord("/")
+    names = tags + 1 + closing
+    formatting = _FORMATTING[characters.take(names, mode="clip"), characters.take(names + 1, mode="clip")]
+    balance = (formatting * (1 - 2 * closing)).cumsum()
+    reopened = (balance - np.minimum.accumulate(balance)).cumsum().searchsorted(_REOPENINGS)
     long_tags = tags[np.concatenate([tags[1:], [len(markup)]]) - tags > 2 * MAX_ATTRIBUTES]
-    crowded = [found.end() for start in long_tags if (found := _CROWDED_TAG.match(markup, start))]
-    return sorted({*tags[_PROBE_EVERY::_PROBE_EVERY], *tags[costly[costly < len(tags)]], *crowded[:8]})
+    crowded = [found.end() for start in long_tags.tolist() if (found := _CROWDED_TAG.match(markup, start))]
+    places = [tags[~closing][_PROBE_EVERY::_PROBE_EVERY], tags[reopened[reopened < len(tags)]]]
+    return sorted({*np.concatenate(places).tolist(), *crowded[:8]})

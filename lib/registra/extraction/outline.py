@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from registra.extraction.head import Head, read_head
 from registra.extraction.markup import MAX_DEPTH, too_deep
 
 
@@ -17,11 +18,7 @@ class Outline:
     their children; the last is the whole page.
     """
 
-    title: str
-    declared_type: str
-    """The page's Open Graph type."""
-    self_description: str
-    """The classes of its body, and its canonical address."""
+    head: Head
     texts: list[str]
     inline: np.ndarray
     """For each block, its characters in all, in links, in bold, in italics and in controls; its links; its images."""
@@ -31,25 +28,10 @@ class Outline:
     """For each box, the tags, classes and roles of its elements."""
 
 
-# What an element does to the text. Those up to _CONTROL also number the columns of Outline.inline.
-(
-    _PLAIN,
-    _LINK,
-    _BOLD,
-    _ITALIC,
-    _CONTROL,
-    _SPAN,
-    _BLOCK,
-    _PRE,
-    _LIST,
-    _MENU,
-    _ASIDE,
-    _TEXT,
-    _BREAK,
-    _IMAGE,
-    _RULE,
-    _SKIP,
-) = range(16)
+# What a node does to the text: inline elements, block elements, leaves. Up to _CONTROL, also Outline.inline's columns.
+_PLAIN, _LINK, _BOLD, _ITALIC, _CONTROL, _SPAN = range(6)
+_BLOCK, _PRE, _LIST, _MENU, _ASIDE = range(6, 11)
+_TEXT, _BREAK, _IMAGE, _RULE, _SKIP = range(11, 16)
 _ROLE_TAGS = {
     _LINK: "a",
     _BOLD: "b strong",
@@ -71,7 +53,6 @@ _ROLE_TAGS = {
 }
 _ASIDE_IDS = frozenset({"header", "footer", "sidebar", "secondary", "menu", "nav", "navigation"})
 _NAMING = frozenset({"class", "id", "role", "itemprop", "data-testid", "data-component"})
-_SPACES = re.compile(r"[ \t\r\n\f]+")
 _UNSEEN = re.compile(r"display: ?none|visibility: ?hidden|sr-only|screen-?reader|visually-?hidden")
 _EMOJI = re.compile(r"emoji|emoticon|smil(?:ey|ie)")
 # Stands for <br> until the source's own line ends are gone. The parser lets no NUL through.
@@ -116,8 +97,10 @@ def outline(tree: LexborHTMLParser) -> Outline:
     # The role of an inline element that has just closed, and whether another has opened right after it.
     after_element = touching = 0
     node = tree.body.first_child if tree.body else None
-    while node is not None or open_elements:
+    while True:
         if node is None:
+            if not open_elements:
+                break
             node, role, first, style = open_elements.pop()
             if role < _BLOCK:
                 after_element = role or _SPAN
@@ -132,17 +115,20 @@ def outline(tree: LexborHTMLParser) -> Outline:
                     starts.append(first)
                     ends.append(len(texts))
                     labels.append(_label(node))
-        elif (role := role_of(node.tag_id, _PLAIN)) == _TEXT:
-            if pieces or preformatted or not node.is_empty_text_node:
-                text = node.text_content or ""
-                if touching and pieces and not preformatted and _starts_anew(pieces[-1], text):
-                    pieces.append(" ")
-                pieces.append(text)
-                size = len(text.strip())
-                counts[0] += size
-                if style:
-                    counts[style] += size
+        elif node.is_empty_text_node:
+            if pieces or preformatted:
+                pieces.append((node.text_content or "") if preformatted else " ")
                 after_element = touching = 0
+        elif (role := role_of(node.tag_id, _PLAIN)) == _TEXT:
+            text = node.text_content or ""
+            if touching and pieces and not preformatted and _starts_anew(pieces[-1], text):
+                pieces.append(" ")
+            pieces.append(text)
+            size = len(text.strip())
+            counts[0] += size
+            if style:
+                counts[style] += size
+            after_element = touching = 0
         elif role < _TEXT:
             if role >= _BLOCK and pieces:
                 end_block()
@@ -185,36 +171,7 @@ def outline(tree: LexborHTMLParser) -> Outline:
         ends.append(len(texts))
         labels.append("")
     styles = np.fromiter(inline, np.int32, len(inline)).reshape(-1, 7)
-    return Outline(
-        title(tree),
-        _meta(tree, "og:type").lower(),
-        _self_description(tree),
-        texts,
-        styles,
-        np.array(starts),
-        np.array(ends),
-        labels,
-    )
-
-
-def title(tree: LexborHTMLParser) -> str:
-    """The Open Graph title, which mostly leaves out the site's name; else the window's title; else the headline."""
-    found = _meta(tree, "og:title").strip()
-    for selector in ("title:not(svg title)", "h1"):
-        if not found and (element := tree.css_first(selector)):
-            found = element.text().strip()
-    return _SPACES.sub(" ", found)
-
-
-def _self_description(tree: LexborHTMLParser) -> str:
-    link = tree.head.css_first("link[rel=canonical]") if tree.head else None
-    body = f"{tree.body.id} {tree.body.attrs.sget('class')}" if tree.body else ""
-    return f"{body} {link.attrs.sget('href') if link else _meta(tree, 'og:url')}".lower()
-
-
-def _meta(tree: LexborHTMLParser, name: str) -> str:
-    element = tree.head.css_first(f'meta[property="{name}"]') if tree.head else None
-    return element.attrs.sget("content") if element else ""
+    return Outline(read_head(tree), texts, styles, np.array(starts), np.array(ends), labels)
 
 
 def _paragraph(source: str, preformatted: int) -> str:
@@ -239,7 +196,8 @@ def _starts_anew(before: str, after: str) -> bool:
 def _is_passed_over(element: LexborNode, role: int) -> bool:
     """Menus hold a third of a page's nodes and are never its text, so the walk does not enter them."""
     if role == _SPAN:
-        return _is_unseen(f"{element.attrs.sget('class')} {element.attrs.sget('style')}")
+        attributes = element.attributes
+        return bool(attributes) and _is_unseen(f"{attributes.get('class')} {attributes.get('style')}")
     if role == _MENU or (role in (_ASIDE, _BLOCK) and len(element.css("a")) > 3):
         # One that was left unclosed has swallowed the page.
         return element.css_first("h1, h2, main, p" if element.tag == "header" else "h1, main, p + p + p") is None
@@ -251,9 +209,8 @@ def _is_passed_over(element: LexborNode, role: int) -> bool:
 
 
 def _is_unseen(looks: str) -> bool:
-    return ("none" in looks or "hidden" in looks or "only" in looks or "reader" in looks) and bool(
-        _UNSEEN.search(looks)
-    )
+    worth_a_search = "none" in looks or "hidden" in looks or "only" in looks or "reader" in looks
+    return worth_a_search and bool(_UNSEEN.search(looks))
 
 
 def _label(element: LexborNode) -> str:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
+from registra.extraction.head import read_head
 from registra.extraction.layout import Layout
 from registra.extraction.markup import PageRefused, check, parse
 from registra.extraction.model import BlockExtractor
 from registra.extraction.options import ExtractionOptions
-from registra.extraction.outline import outline, title
+from registra.extraction.outline import outline
 from registra.extraction.selection import select
 from registra.shipped import SHIPPED
 
@@ -42,10 +43,10 @@ def extract(html: bytes | str, *, charset: str | None = None, options: Extractio
 def extract_with(model: BlockExtractor, tree: LexborHTMLParser) -> Page:
     page = outline(tree)
     if not page.texts:
-        return Page(page.title, "", "")
+        return Page(page.head.title, "", "")
     layout = Layout(page)
     text, comments = ("\n".join(compress(page.texts, part.tolist())) for part in select(layout, model.chances(layout)))
-    return Page(page.title, text, comments)
+    return Page(page.head.title, text, comments)
 
 
 @lru_cache(maxsize=4)
@@ -61,4 +62,4 @@ def _with_trafilatura(tree: LexborHTMLParser) -> Page:
     found = trafilatura.bare_extraction(
         tree.raw_html.decode(errors="replace"), include_comments=True, deduplicate=False
     )
-    return Page(title(tree), getattr(found, "text", None) or "", getattr(found, "comments", None) or "")
+    return Page(read_head(tree).title, getattr(found, "text", None) or "", getattr(found, "comments", None) or "")

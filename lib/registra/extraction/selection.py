@@ -76,7 +76,7 @@ def _is_forum(layout: Layout, chances: np.ndarray, remarks: np.ndarray, rest: np
     posts = layout.sizes @ remarks
     wanted = layout.sizes @ (remarks * chances)
     article = layout.sizes @ (rest & (layout.linked < 0.5) & ~layout.inside("headline", "heading"))
-    if any(word in layout.outline.self_description for word in FORUM_WORDS):
+    if any(word in layout.outline.head.self_description for word in FORUM_WORDS):
         return bool(posts > article or wanted > 0.4 * posts)
     marked_as_article = layout.inside("article")[rest].any()
     if _is_plain(layout):
