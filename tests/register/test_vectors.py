@@ -84,4 +84,4 @@ def test_any_tokens_survive_writing_and_reading(tmp_path_factory, text):
     Vectors(words, matrix).write(path := tmp_path_factory.getbasetemp() / "any.vec")
     found = read_vectors(path, 10**6)
     assert found.words == words
-    np.testing.assert_allclose(found.matrix, matrix, rtol=1e-4)
+    np.testing.assert_allclose(found.matrix, matrix, atol=1e-6)

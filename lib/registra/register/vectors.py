@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import orjson
 import regex
 
 from registra.errors import RegistraError
@@ -45,12 +46,13 @@ class Vectors:
         return np.array(found[:limit], np.int32)
 
     def write(self, path: Path) -> None:
-        numbers = " %.5g" * self.matrix.shape[1]
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8", newline="\n") as file:
-            file.write("{} {}\n".format(*self.matrix.shape))
+        with path.open("wb") as file:
+            file.write(b"%d %d\n" % self.matrix.shape)
             for word, vector in zip(self.words, self.matrix, strict=True):
-                file.write(f"{word}{numbers % tuple(vector.tolist())}\n")
+                # orjson formats an array several times faster than Python or numpy.
+                numbers = orjson.dumps(vector.round(6), option=orjson.OPT_SERIALIZE_NUMPY)
+                file.write(b"%s %s\n" % (word.encode(), numbers[1:-1].replace(b",", b" ")))
 
 
 def vector_files(folder: Path, required: Iterable[str] = ()) -> dict[str, Path]:
