@@ -27,7 +27,7 @@ def similar(lake: Lake, text: str, count: int) -> list[dict[str, Any]]:
     from registra.style.encoder import StyleEncoder
 
     [vector] = StyleEncoder.load(fetch_model(lake, versions[0]).folder).encode([query]).tolist()
-    nearest = lake.sql(_NEAREST, [vector, count]).read_all().to_pylist()
-    details = lake.sql(_DETAILS, [[row["doc_id"] for row in nearest]]).read_all().to_pylist()
+    nearest = lake.sql(_NEAREST, [vector, count]).to_pylist()
+    details = lake.sql(_DETAILS, [[row["doc_id"] for row in nearest]]).to_pylist()
     by_id = {row["doc_id"]: row for row in details}
     return [row | by_id[row["doc_id"]] for row in nearest]

@@ -21,9 +21,10 @@ def build_stel(
 ) -> dict[str, dict[str, int]]:
     """A reviewed task replaces the selected one. A task that is not given again keeps the pairs that it has."""
 
-    def corpus() -> Iterator[tuple[str, str | None]]:
-        query = "SELECT text, author FROM documents WHERE language = 'nl' AND superseded_by IS NULL AND text != ''"
-        for batch in job.lake.sql(query):
+    def corpus() -> Iterator[tuple[str, str, str | None]]:
+        query = """SELECT text, doc_id, author FROM documents
+            WHERE language = 'nl' AND superseded_by IS NULL AND text != ''"""
+        for batch in job.lake.stream(query):
             yield from zip(*batch.to_pydict().values(), strict=True)
 
     given = _by_task(pair for task, path in pair_files.items() for pair in read_pairs(path, task))

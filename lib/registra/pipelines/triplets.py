@@ -73,13 +73,13 @@ def count_languages(lake: Lake, options: TripletOptions) -> Counter[str | None]:
     languages = list(options.languages)
     where = "FROM documents WHERE author != '' AND (len(?) = 0 OR list_contains(?::TEXT[], language))"
     query = f"SELECT count(*) FROM (SELECT author {where} GROUP BY author HAVING count(*) > 1)"
-    if (authors := lake.sql(query, [languages] * 2).read_all()[0][0].as_py()) < 6:
+    if (authors := lake.sql(query, [languages] * 2)[0][0].as_py()) < 6:
         chosen = f" in {', '.join(languages)}" if languages else ""
         raise RegistraError(
             f"too few authors: {lake.uri} has {authors} with two texts or more{chosen}, and three splits need six. "
             "Add Reddit dumps, or tables with an `author` column, with `registra run`"
         )
-    counts = lake.sql(f"SELECT language, count(*) AS texts {where} GROUP BY language", [languages] * 2).read_all()
+    counts = lake.sql(f"SELECT language, count(*) AS texts {where} GROUP BY language", [languages] * 2)
     return Counter({row["language"]: row["texts"] for row in counts.to_pylist()})
 
 
@@ -130,7 +130,7 @@ def _meaning(job: Job, options: TripletOptions) -> Iterator[Callable[["DataFrame
 def _count(lake: Lake, options: TripletOptions) -> dict[str, dict[str, int]]:
     query = f"""SELECT split, count(DISTINCT author) AS authors, count(*) AS texts, count(match_id) AS pairs,
         count({options.mismatches}_mismatch_id) AS triplets FROM style_texts GROUP BY split"""
-    counts = {row.pop("split"): row for row in lake.sql(query).read_all().to_pylist()}
+    counts = {row.pop("split"): row for row in lake.sql(query).to_pylist()}
     for split in SPLITS:
         found = counts.get(split, {"authors": 0})
         if found["authors"] < 2:

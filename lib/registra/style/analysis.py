@@ -77,11 +77,12 @@ def anova(settings: Sequence[Setting], values: Sequence[float]) -> dict[str, Any
     complete = len(cells) == math.prod(map(len, levels.values()))
     if not (factors and complete and any(np.ptp(cell) for cell in cells.values())):
         return None
+    from pandas import DataFrame
     from statsmodels.formula.api import ols
     from statsmodels.stats.anova import anova_lm
 
     columns = {factor: [str(getattr(setting, factor)) for setting in settings] for factor in factors}
-    fitted = ols(f"value ~ {' * '.join(factors)}", columns | {"value": np.array(values)}).fit()
+    fitted = ols(f"value ~ {' * '.join(factors)}", DataFrame(columns | {"value": list(values)})).fit()
     table = anova_lm(fitted, typ=2).drop("Residual")
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         levene = stats.levene(*cells.values())

@@ -29,33 +29,34 @@ class StelPair(NamedTuple):
     task: str
     marked: str
     standard: str
+    doc_id: str | None = None
     author: str | None = None
 
 
-Corpus = Callable[[], Iterable[tuple[str, str | None]]]
-"""Streams Dutch texts with their authors, as often as it is called."""
+Corpus = Callable[[], Iterable[tuple[str, str, str | None]]]
+"""Streams Dutch texts with their ids and authors, as often as it is called."""
 
 
 def select_pairs(corpus: Corpus, limit: int, seed: int = 0) -> list[StelPair]:
     """At most `limit` pairs each for capitalisation, punctuation and contraction, whatever the corpus's order."""
-    found: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for text, author in corpus():
+    found: dict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)
+    for text, doc_id, author in corpus():
         # The thesis keeps a hashtag's word. Twitter ends a cut sentence with an ellipsis.
         for sentence in sentences(re.sub(r"(?<!\w)#(?=\w)", "", normalise(text))):
             for task in _tasks_of(sentence) if not sentence.endswith("…") else ():
-                found[task][sentence] = min(filter(None, [author, found[task].get(sentence)]), default=None)
-    chosen = {
-        task: sorted(found[task], key=lambda one: xxhash.xxh64_digest(one.encode(), seed))[:limit] for task in found
-    }
-    usual = _usual_case(corpus, {word.lower() for one in chosen.get("capitalisation", ()) for word in words(one)})
+                if sentence not in found[task] or doc_id < found[task][sentence][0]:
+                    found[task][sentence] = doc_id, author
+
+    def chosen(task: str) -> list[str]:
+        return sorted(found[task], key=lambda sentence: xxhash.xxh64_digest(sentence.encode(), seed))[:limit]
+
+    usual = _usual_case(corpus, {word.lower() for sentence in chosen("capitalisation") for word in words(sentence)})
     rewrites: dict[str, Callable[[str], str]] = {
         "capitalisation": lambda sentence: _standard_case(sentence, usual),
         "punctuation": lambda sentence: re.sub(r"(\?)!+|\s*!+(\??)", lambda end: end[1] or end[2] or ".", sentence),
         "contraction": _expand,
     }
-    pairs = (
-        StelPair(task, one, rewrites[task](one), found[task][one]) for task in rewrites for one in chosen.get(task, ())
-    )
+    pairs = (StelPair(task, one, rewrites[task](one), *found[task][one]) for task in rewrites for one in chosen(task))
     return [pair for pair in pairs if pair.marked != pair.standard]
 
 
@@ -83,7 +84,7 @@ def write_review(path: Path, pairs: Sequence[StelPair]) -> None:
 def read_review(path: str | Path) -> list[StelPair]:
     pairs = []
     for row in read_rows(path, {name: [name] for name in (*StelPair._fields, "keep")}, StelPair._fields[:3]):
-        task, marked, standard, author = (_unguarded(row[name]) for name in StelPair._fields)
+        task, marked, standard, *source = (_unguarded(row[name]) for name in StelPair._fields)
         keep = (row["keep"] or "yes").lower()
         if keep in ("no", "n", "nee", "false", "0"):
             continue
@@ -91,7 +92,7 @@ def read_review(path: str | Path) -> list[StelPair]:
             raise RegistraError(f"{path}, line {row.line}: keep is {keep!r}: write yes or no")
         if not (task and re.fullmatch(r"[\w-]+", task) and marked and standard and marked != standard):
             raise RegistraError(f"{path}, line {row.line}: a pair needs a one-word task and two different sentences")
-        pairs.append(StelPair(task.lower(), marked, standard, author))
+        pairs.append(StelPair(task.lower(), marked, standard, *source))
     return pairs
 
 
@@ -114,7 +115,7 @@ def _tasks_of(sentence: str) -> list[str]:
 def _usual_case(corpus: Corpus, wanted: set[str]) -> dict[str, str]:
     """How the corpus most often writes each word inside a sentence, which keeps names and acronyms right."""
     counts: Counter[str] = Counter()
-    for text, _ in corpus() if wanted else ():
+    for text, _, _ in corpus() if wanted else ():
         counts.update(word for word in re.findall(r"(?<=[a-z,] )[^\W\d_]+", text) if word.lower() in wanted)
     return {word.lower(): word for word in sorted(counts, key=lambda word: (counts[word], word))}
 

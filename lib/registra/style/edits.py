@@ -61,7 +61,12 @@ def substitution(table: Mapping[str, str], unless_before: str = r"\b\B") -> Call
         opens = found.start() == 0 and not found[0][0].isalpha()
         return new[0].upper() + new[1:] if found[0][0].isupper() or opens else new
 
-    return lambda sentence: pattern.sub(replace, sentence)
+    def substitute(sentence: str) -> str:
+        # After an opening `'t`, it is the second word that takes the capital.
+        opened = re.sub(r"^['’‘`´][tkn] [A-Z](?=[a-z]{1,3} )", lambda found: found[0].lower(), sentence)
+        return pattern.sub(replace, opened)
+
+    return substitute
 
 
 def _contraction(table: Mapping[str, str], language: str) -> Edit:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from registra.section import Section
+from registra.text.options import Languages
 
 ROBBERT = "pdelobelle/robbert-v2-dutch-base"
 SCRATCH = "scratch"
@@ -22,7 +23,7 @@ _DISTINCT = AfterValidator(lambda values: tuple(dict.fromkeys(values)))
 class TripletOptions(Section):
     """How texts with an author become anchors, matches and mismatches."""
 
-    languages: Annotated[tuple[Annotated[str, Field(pattern="^[a-z]{2}$")], ...], _LISTED] = ()
+    languages: Languages = ()
     """Use only texts in these languages, as ISO 639-1 codes. Empty uses all."""
     mismatches: Mismatches = "thread"
     """`thread` takes the mismatch from the anchor's thread, where it has one, so that topic is no clue."""

@@ -47,7 +47,8 @@ STEL_PAIRS = Table(
         Column("task", STRING, "What the two sentences differ in."),
         Column("marked", STRING, "The shouted, exclaimed, contracted, informal or complex one."),
         Column("standard", STRING, "The other."),
-        Column("author", STRING, "Who wrote the marked one; null for a pair from a file."),
+        Column("doc_id", STRING, "The document that the marked one is from; null for a pair from a file."),
+        Column("author", STRING, "Who wrote that document."),
     ),
 )
 

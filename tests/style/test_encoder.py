@@ -1,0 +1,109 @@
+import json
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+
+from registra.catalog import load_folder
+from registra.errors import RegistraError
+from registra.learning.launcher import train
+from registra.learning.model import model_version
+from registra.style.encoder import StyleEncoder, tokenise
+from registra.style.folders import read_parts
+from registra.style.losses import edit_loss, in_batch_loss, margin_loss
+from registra.style.options import StyleOptions
+from registra.style.stel import make_items, score_tasks
+from registra.style.training import AuthorJob, Start, by_author
+from registra.style.verification import verify
+
+TEXTS = ["Baak soon, tuin!", "", " spaced  out \n", "ÉÉN 😂 漢字", "baak " * 3000, "Baak soon, tuin!"]
+
+
+def trained(name, comments, **options):
+    """An encoder trained on 45 writers, its untuned start, and triplets of the other 15."""
+    seen, unseen = comments[:540], [one["body"] for one in comments[540:]]
+    dev = [(unseen[text], unseen[text + 1], unseen[(text + 12 * (1 + text % 13)) % 180]) for text in range(0, 180, 2)]
+    columns = {"author": "author", "text": "body", "thread_id": "link_id"}
+    texts = pa.table({name: [one[key] for one in seen] for name, key in columns.items()} | {"language": ["nl"] * 540})
+    settings = StyleOptions(max_tokens=64, **options)
+    start = Start(name, settings, texts["text"].to_pylist(), ["nl"] * 540)
+    job = pickle.loads(pickle.dumps(AuthorJob(start, settings, 0, dev, thread_mismatches=True)))
+    return start.tuned(train(job, by_author(texts)).network, "cpu"), start.untuned(0, "cpu"), dev
+
+
+@pytest.fixture(scope="module")
+def scratch(comments):
+    return trained("scratch", comments, epochs=8)
+
+
+@pytest.fixture(scope="module")
+def transformer(comments, tiny_roberta):
+    return trained(tiny_roberta, comments, epochs=8, layers=1, learning_rate=5e-3)
+
+
+@pytest.mark.parametrize("kind", ["scratch", "transformer"])
+def test_training_tells_unseen_writers_apart(kind, request):
+    tuned, untuned, dev = request.getfixturevalue(kind)
+    assert verify(tuned.encode, dev)["accuracy"] > max(0.85, verify(untuned.encode, dev)["accuracy"])
+
+
+def test_edited_pairs_put_style_before_content(scratch):
+    tuned, untuned, dev = scratch
+    bare = [text.rstrip(".!?:;-)xD ") for text, _, _ in dev]
+    tasks = {"punctuation": make_items([(f"{text}!!!", f"{text}.") for text in bare])}
+    assert score_tasks(untuned.encode, tasks)["punctuation"]["stel_or_content"] < 0.1
+    assert score_tasks(tuned.encode, tasks)["punctuation"]["stel_or_content"] > 0.9
+
+
+@pytest.mark.parametrize("kind", ["scratch", "transformer"])
+def test_a_saved_encoder_gives_the_same_vectors_in_sentence_transformers(kind, request, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    encoder = request.getfixturevalue(kind)[0]
+    theirs = SentenceTransformer(str(encoder.save(tmp_path / "ours")), device="cpu")
+    expected = theirs.encode(TEXTS)
+    np.testing.assert_allclose(encoder.encode(TEXTS, exact=True), expected, atol=1e-5)
+    assert (load_folder(tmp_path / "ours").encode(TEXTS) * expected).sum(axis=1).min() > 0.999
+    theirs.save(str(tmp_path / "theirs"), create_model_card=False)
+    np.testing.assert_allclose(
+        StyleEncoder.pretrained(str(tmp_path / "theirs")).encode(TEXTS, True), expected, atol=1e-5
+    )
+
+
+def test_no_texts_give_no_vectors(scratch):
+    assert scratch[0].encode([]).shape == (0, 128)
+
+
+def test_copies_of_one_model_have_one_version(tiny_roberta, tmp_path):
+    first, second = (StyleEncoder.pretrained(tiny_roberta).save(tmp_path / name) for name in "ab")
+    assert model_version(first) == model_version(second)
+
+
+def test_texts_packed_into_shared_rows_get_the_vectors_that_they_get_alone(tiny_roberta, comments):
+    parts = read_parts(tiny_roberta)
+    rows = tokenise(parts.tokenizer, [*TEXTS, *(one["body"] for one in comments[:30])])
+    alone = torch.cat([parts.network([row]) for row in rows])
+    torch.testing.assert_close(parts.network.train()(rows), alone, atol=1e-5, rtol=0)
+
+
+def test_a_module_that_is_not_known_is_refused_rather_than_skipped(scratch, tmp_path):
+    listing = scratch[0].save(tmp_path) / "modules.json"
+    modules = json.loads(listing.read_text())
+    modules[1]["type"] = "someone.elses.Code"
+    listing.write_text(json.dumps(modules))
+    with pytest.raises(RegistraError, match="its Code module"):
+        load_folder(tmp_path)
+
+
+def test_losses_have_their_textbook_values():
+    east, north, slant = torch.tensor([[1.0, 0]]), torch.tensor([[0.0, 1]]), torch.tensor([[0.8, 0.6]])
+    assert margin_loss("triplet", east, north, slant, 0.5) == pytest.approx(1 - 0.2 + 0.5)
+    assert margin_loss("contrastive", east, north, slant, 0.5) == pytest.approx((1**2 + 0.3**2) / 4)
+    # The lone writer is a mismatch for both others, and no anchor.
+    expected = (np.log1p(np.exp(-8)) + np.log1p(np.exp(-2))) / 2
+    assert in_batch_loss(torch.cat([east, slant, north]), torch.tensor([0, 0, 1])) == pytest.approx(expected, rel=1e-4)
+    by_content = torch.stack([torch.cat([east, north])] * 2)[None]
+    assert edit_loss(by_content) == pytest.approx(10, rel=1e-4)
+    assert edit_loss(by_content.transpose(1, 2)) == pytest.approx(0, abs=1e-4)
