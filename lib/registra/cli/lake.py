@@ -1,4 +1,4 @@
-"""Commands that look after a lake: status, sql."""
+"""Commands that look after a lake: status, sql, export, maintain, forget."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from registra.cli.app import app, print_json, with_settings
+from registra.cli.app import app, fail_on, print_json, with_settings
 
 if TYPE_CHECKING:
     from registra.settings import Settings
@@ -16,17 +16,21 @@ MIX_ENTRIES = 10
 
 @app.command()
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--check", is_flag=True, help="Verify ids, references and the accounting; exit 1 on a fault.")
 @with_settings
-def status(settings: "Settings", as_json: bool) -> None:
+def status(settings: "Settings", as_json: bool, check: bool) -> None:
     """Show a lake's tables, label mix, models and last run."""
     from registra.lake.store import Lake
     from registra.pipelines import status as pipeline
+    from registra.pipelines.check import check as check_lake
 
-    found = pipeline.status(Lake.existing(settings.lake))
+    lake = Lake.existing(settings.lake)
+    found = pipeline.status(lake) | ({"faults": check_lake(lake)} if check else {})
     if as_json:
         print_json(found)
     else:
         click.echo("\n".join(_status_lines(found)))
+    fail_on(found.get("faults", ()))
 
 
 @app.command()
@@ -41,6 +45,60 @@ def sql(settings: "Settings", query: str, style: str) -> None:
     print_result(Lake.existing(settings.lake).stream(query), style, sys.stdout)
 
 
+@app.command()
+@click.option("--output", "-o", metavar="FILE", required=True, help="A .parquet or .jsonl file; add .gz to compress.")
+@click.option(
+    "--format", "style", type=click.Choice(["jsonl", "parquet", "hplt"]), help="[default: by the file's name]"
+)
+@click.option("--language", "languages", metavar="CODE", multiple=True, help="Only these languages.")
+@click.option("--register", "registers", metavar="CODE", multiple=True, help="Only texts with one of these registers.")
+@click.option("--without-register", "without_registers", metavar="CODE", multiple=True, help="None with these.")
+@click.option("--formality", metavar="LABEL", multiple=True, help="Only texts with one of these labels.")
+@click.option("--min-confidence", type=click.FloatRange(0, 1), help="Of the labels selected by; else of all.")
+@click.option("--where", metavar="SQL", help="Any other condition on the columns of `corpus`.")
+@with_settings
+def export(settings: "Settings", output: str, style: str | None, **selection: Any) -> None:
+    """Write a selection of the corpus to a file, without Spark.
+
+    `hplt` writes only ids and register probabilities, as HPLT publishes them.
+    """
+    from registra.lake.store import Lake
+    from registra.pipelines import export as pipeline
+
+    print_json(pipeline.export(Lake.existing(settings.lake), output, style, pipeline.Selection(**selection)))
+
+
+@app.command()
+@click.option("--keep-hours", type=click.IntRange(0), default=168, show_default=True, help="Of old table versions.")
+@with_settings
+def maintain(settings: "Settings", keep_hours: int) -> None:
+    """Compact small files, and delete those of old table versions."""
+    from registra.lake import upkeep
+    from registra.pipelines.job import open_job
+
+    with open_job("maintain", settings, existing=True) as job:
+        print_json({"compacted": upkeep.compact(job.lake), "vacuumed": upkeep.vacuum(job.lake, keep_hours)})
+
+
+@app.command()
+@click.option("--url", "urls", multiple=True, help="A page, in all its versions.")
+@click.option("--domain", "domains", multiple=True, help="A site, with its subdomains.")
+@click.option("--author", "authors", multiple=True, help="A user name, or its pseudonym.")
+@with_settings
+def forget(settings: "Settings", urls: tuple[str, ...], domains: tuple[str, ...], authors: tuple[str, ...]) -> None:
+    """Erase pages, sites or authors from a lake, and keep them out.
+
+    This cannot be undone, and deletes every older version of every table.
+    """
+    if not urls + domains + authors:
+        raise click.UsageError("say what to forget with --url, --domain or --author")
+    from registra.pipelines import forget as pipeline
+    from registra.pipelines.job import open_job
+
+    with open_job("forget", settings, existing=True) as job:
+        print_json(pipeline.forget(job, urls, domains, authors))
+
+
 def _status_lines(found: Mapping[str, Any]) -> Iterator[str]:
     yield f"{'lake':<10} {found['lake']}"
     for name in ("tables", "languages", "formality", "registers", "rejects"):
@@ -53,3 +111,5 @@ def _status_lines(found: Mapping[str, Any]) -> Iterator[str]:
     if run := found["last_run"]:
         outcome = f"{run['status']} at {run['finished_at']:%Y-%m-%d %H:%M} UTC"
         yield f"{'last run':<10} {run['command']} {outcome}{': ' + run['error'] if run['error'] else ''}"
+    if "faults" in found:
+        yield f"{'check':<10} {'failed' if found['faults'] else 'passed'}"

@@ -14,6 +14,8 @@ from registra.errors import RegistraError
 from registra.formality.inputs import Inputs, plain
 from registra.learning.model import UNDETERMINED
 from registra.sources.rows import read_rows
+from registra.text.language import identify_languages
+from registra.text.options import LanguageOptions
 from registra.text.segments import segment
 
 SPLITS = ("train", "dev", "test")
@@ -81,3 +83,9 @@ def feature_rows(examples: Sequence[Example], inputs: Inputs) -> pa.Table:
     }
     features = inputs.columns([example.text for example in examples])
     return pa.table({**names, "weight": np.ones(len(examples)), "given": np.ones(len(examples), bool), **features})
+
+
+def labelled_texts(examples: Sequence[Example], language: LanguageOptions) -> pa.Table:
+    """What a whole model is measured on."""
+    texts, labels = [example.text for example in examples], [example.label for example in examples]
+    return pa.table({"text": texts, "language": identify_languages(texts, language), "label": labels})

@@ -123,6 +123,12 @@ class Lake:
     def set_property(self, table: Table, name: str, value: str) -> None:
         self.create(table).alter.set_table_properties({f"registra.{name}": value}, raise_if_not_exists=False)
 
+    def write_file(self, path: str, content: bytes) -> None:
+        """Whole or not at all."""
+        self.files.makedirs(path.rpartition("/")[0], exist_ok=True)
+        self.files.pipe_file(f"{path}.draft", content)
+        self.files.mv(f"{path}.draft", path)
+
     def remove(self, path: str) -> None:
         self.files.invalidate_cache()
         if self.files.exists(path):

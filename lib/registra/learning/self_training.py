@@ -109,7 +109,9 @@ class MemoryPool:
     def sample(self, before: int) -> pa.Table:
         shuffled = sorted(self.accepted.items(), key=lambda entry: crc32(str(entry[0]).encode()))
         taken = _first_of_each(shuffled, self.options.sample_per_class)
-        return self.texts.take(list(taken)).append_column("label", [list(taken.values())])
+        return self.texts.take(pa.array(taken, pa.int64())).append_column(
+            "label", pa.array(taken.values(), pa.string())
+        )
 
 
 def _first_of_each(labelled: Sequence[tuple[int, str]], limit: int) -> dict[int, str]:

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from registra.lake.frames import spark_schema
 from registra.lake.session import spark_path
-from registra.lake.store import Mark
+from registra.lake.store import Lake, Mark
 from registra.lake.tables.records import INPUTS, REJECTS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.incremental import INGEST, STAGED, WORK
@@ -34,10 +34,12 @@ def stage_batch(job: Job, files: Sequence[Input], inputs: Sequence[Mapping[str, 
         tasks = plan_tasks(spark, files, split_bytes, lake.path(WORK, "chunks"), parsing.read)
         parsed = parse(spark, tasks, datasets, parsing).withColumn("row", F.monotonically_increasing_id())
         parsed.write.option("compression", "lz4").parquet(spark_path(lake.path(WORK, "parsed")))
-    batch = 1 + max(lake.progress(table, INGEST) for table in (DOCUMENTS, REJECTS, INPUTS))
-    draft = lake.path(WORK, f"{STAGED}.draft")
-    lake.files.pipe_file(draft, json.dumps({"batch": batch, "run_id": job.run_id, "inputs": inputs}).encode())
-    lake.files.mv(draft, lake.path(WORK, STAGED))
+    staged = {"batch": next_batch(lake), "run_id": job.run_id, "inputs": inputs}
+    lake.write_file(lake.path(WORK, STAGED), json.dumps(staged).encode())
+
+
+def next_batch(lake: Lake) -> int:
+    return 1 + max(lake.progress(table, INGEST) for table in (DOCUMENTS, REJECTS, INPUTS))
 
 
 def commit_batch(job: Job) -> list[str]:

@@ -1,7 +1,7 @@
 """`extract` and `label`: from files to JSON lines, without Spark or a lake."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any
@@ -15,7 +15,7 @@ from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.stages.documents import page_of
-from registra.text.language import identify_languages
+from registra.text.language import language_probabilities
 
 BATCH_ROWS = 256
 
@@ -62,9 +62,11 @@ def label_rows(files: Files, task: str, choice: str | None) -> Iterator[dict[str
     rows = (_identified_text(file, record, settings) for file, record in files.records())
     while batch := list(islice(rows, BATCH_ROWS)):
         ids, texts = zip(*batch, strict=True)
-        languages = identify_languages(texts, settings.language)
+        likely = language_probabilities(texts, settings.language)
         predictions = (
-            model.predict(texts, languages) if isinstance(model, Classifier) else map(_as_prediction, languages)
+            model.predict(texts, [next(iter(each), None) for each in likely])
+            if isinstance(model, Classifier)
+            else map(_as_prediction, likely)
         )
         for name, prediction in zip(ids, predictions, strict=True):
             line = {"id": name, **asdict(prediction)}
@@ -79,8 +81,8 @@ def _identified_text(file: Input, record: Record | Reject, settings: Settings) -
     return name, "" if isinstance(page, Reject) else page.text
 
 
-def _as_prediction(language: str | None) -> Prediction:
-    return Prediction(language or UNDETERMINED, [], None, {})
+def _as_prediction(languages: Mapping[str, float]) -> Prediction:
+    return Prediction(next(iter(languages), UNDETERMINED), [], next(iter(languages.values()), None), dict(languages))
 
 
 def _warn(file: Input, reject: Reject) -> None:

@@ -33,7 +33,7 @@ def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
 
     log.info("new files: %d, with %.1f MB", len(inputs), sum(file.size for file in inputs) / 1e6)
     read = read_options(inputs, settings.ingest, settings.reddit)
-    _refuse_changed_key(job.lake, read.key)
+    refuse_changed_key(job.lake, read.key)
     forgotten = frozenset(row["digest"] for row in job.lake.rows(FORGOTTEN))
     parsing = Parsing(read, settings.extraction, settings.language, forgotten)
     datasets = _name_datasets(job.lake, inputs, settings.ingest.dataset)
@@ -70,7 +70,7 @@ def _version(settings: Settings) -> str:
     return digest(str(STAGE_VERSION), *sorted(changed), size=6)
 
 
-def _refuse_changed_key(lake: Lake, key: bytes | None) -> None:
+def refuse_changed_key(lake: Lake, key: bytes | None) -> None:
     if key is None:
         return
     stored = lake.get_property(INPUTS, "key_check")

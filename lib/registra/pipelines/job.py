@@ -76,9 +76,10 @@ class Job:
 
 
 @contextmanager
-def open_job(command: str, settings: Settings) -> Iterator[Job]:
+def open_job(command: str, settings: Settings, existing: bool = False) -> Iterator[Job]:
     job = Job(settings)
-    job.lake.tables()  # Refuses a lake from a newer release before anything touches it.
+    # Either refuses a lake from a newer release before anything touches it.
+    Lake.existing(settings.lake) if existing else job.lake.tables()
     with lease(job.lake):
         try:
             yield job

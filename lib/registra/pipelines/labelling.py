@@ -1,13 +1,15 @@
 """From documents to the corpus: segments, features, labels. Each step handles only the batches that are new to it."""
 
 from collections.abc import Mapping
+from urllib.parse import parse_qsl, urlencode
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from registra.formality.inputs import Inputs
 from registra.formality.model import FormalityModel
-from registra.lake.models import StoredModel, store_model
+from registra.lake import upkeep
+from registra.lake.models import StoredModel, fetch_model, store_model
 from registra.lake.tables.texts import CORPUS, DOCUMENTS, FEATURES, LABELS, SEGMENTS, features_table
 from registra.pipelines.incremental import Pending, advance, pending
 from registra.pipelines.job import Job
@@ -20,19 +22,30 @@ from registra.stages.segment import segments
 from registra.stages.shipping import ship
 from registra.stages.standing import IS_SURVIVOR
 
+# Every small run adds a few files to each table; at this many, they are merged unasked.
+COMPACT_FROM_FILES = 200
+
 
 def chosen_models(settings: Settings) -> dict[str, StoredModel]:
     choices = {"formality": settings.models.formality, "register": settings.models.registers}
     return {task: choose_model(choice, task, settings) for task, choice in choices.items() if choice != "none"}
 
 
-def label_corpus(job: Job) -> None:
-    models = chosen_models(job.settings)
+def label_corpus(job: Job, models: Mapping[str, StoredModel] | None = None) -> None:
+    models = chosen_models(job.settings) if models is None else models
     segment_documents(job)
     for task, model in models.items():
         store_model(job.lake, model, task, run_id=job.run_id)
         (_label_segments if task == "formality" else _label_documents)(job, task, model)
-    _update_corpus(job, models)
+    _update_corpus(job, {task: model.version for task, model in models.items()})
+    upkeep.compact(job.lake, from_files=COMPACT_FROM_FILES)
+
+
+def refresh_corpus(job: Job) -> None:
+    """Bring `corpus` up to date with the models that it was last labelled with, whatever the settings choose."""
+    if stage := job.lake.get_property(CORPUS, "stage"):
+        versions = dict(parse_qsl(stage.rpartition("#")[0]))
+        label_corpus(job, {task: fetch_model(job.lake, version) for task, version in versions.items()})
 
 
 def segment_documents(job: Job) -> None:
@@ -72,10 +85,9 @@ def _with_lineage(labels: DataFrame, task: str, model: StoredModel) -> DataFrame
     return labels.withColumns({"task": F.lit(task), "model_version": F.lit(model.version), "round": F.lit(None)})
 
 
-def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
+def _update_corpus(job: Job, versions: Mapping[str, str]) -> None:
     """Other models rewrite the table. Otherwise new documents come in, and those that lost their standing go."""
-    versions = {task: model.version for task, model in models.items()}
-    new = pending(job.lake, CORPUS, "+".join(versions.values()) or "unlabelled", exclusive=True)
+    new = pending(job.lake, CORPUS, urlencode(versions) or "unlabelled", exclusive=True)
     if new is None:
         return
     with job.step("corpus"):

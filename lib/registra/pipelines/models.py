@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from registra.pipelines.job import Job
     from registra.tracking.runs import Run
 
+TASKS = ("formality", "register", "style")
+
 
 def choose_model(choice: str, task: str | None, settings: Settings) -> StoredModel:
     """`current`, `shipped`, a version in the lake, a folder or an MLflow URI. With a `task`, it must be for that."""

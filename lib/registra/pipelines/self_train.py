@@ -11,10 +11,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from registra.formality.examples import feature_rows, read_examples
+from registra.formality.examples import feature_rows, labelled_texts, read_examples
+from registra.formality.features import Featurizer
 from registra.formality.model import FormalityModel
 from registra.formality.network import Network
 from registra.formality.seed import Seed, prepare_seed, read_seed
+from registra.lake.dev_sets import fix_dev_set
 from registra.lake.models import StoredModel, fetch_model, find_model, store_model
 from registra.lake.store import Mark
 from registra.lake.tables.records import EVALUATIONS, MODELS
@@ -26,6 +28,7 @@ from registra.learning.self_training_options import SelfTrainingOptions
 from registra.pipelines.incremental import last_batch
 from registra.pipelines.job import Job
 from registra.pipelines.labelling import compute_features, segment_documents
+from registra.pipelines.lexicon import lake_lexicon
 from registra.pipelines.models import register_model
 from registra.stages.duplicates import copies_of
 from registra.stages.pool import LakePool, round_version
@@ -62,11 +65,15 @@ class Trained:
 def prepare_training(job: Job, seed_file: str, sample_file: str | None = None) -> Training:
     settings = job.settings
     tracking_location(settings.tracking, job.lake.uri)  # Refuses a lake at a URI that has no MLflow server.
-    seed = prepare_seed(seed_file, settings.formality, seed=settings.seed)
-    held_out = [example.text for example in read_seed(seed_file, settings.seed) if example.split != "train"]
+    seed = prepare_seed(
+        seed_file, settings.formality, featurizer=Featurizer(lake_lexicon(job.lake)), seed=settings.seed
+    )
+    held_out = [example for example in read_seed(seed_file, settings.seed) if example.split != "train"]
+    dev = [example for example in held_out if example.split == "dev"]
+    fix_dev_set(job.lake, TASK, labelled_texts(dev, settings.language))
     sample = read_examples(sample_file) if sample_file else []
     samples = {"sample": feature_rows(sample, seed.inputs)} if sample else {}
-    return Training(seed, held_out + [example.text for example in sample], settings.self_training, samples)
+    return Training(seed, [example.text for example in held_out + sample], settings.self_training, samples)
 
 
 def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trained:
@@ -116,7 +123,9 @@ def _run_rounds(job: Job, training: Training, name: str, lineage: dict[str, Any]
         metrics = {**result.metrics, **{f"{set_}_accuracy": each["accuracy"] for set_, each in scores.items()}}
         with job.tracker.run(f"round {result.number}", parent=parent, key=stored.version) as child:
             child.log_metrics(metrics | {f"{s}_{m}": value for s, each in scores.items() for m, value in each.items()})
-            child.log_table(result.train.select(["id", "label", "weight", "given"]), "trained_on")
+            # The parent stands for the finished model, which is the last round kept.
+            for run in (child, parent) if metrics["kept"] else (child,):
+                run.log_table(result.train.select(["id", "label", "weight", "given"]), "trained_on")
         parent.log_metrics(metrics, step=result.number)
 
         ids = {"mlflow_run_id": child.id, "run_id": job.run_id}

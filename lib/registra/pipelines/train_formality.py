@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from registra.catalog import load_folder
 from registra.errors import RegistraError
-from registra.formality.examples import read_examples
+from registra.formality.examples import labelled_texts, read_examples
 from registra.formality.features import Featurizer
 from registra.formality.inputs import Inputs
 from registra.formality.model import LANGUAGE, FormalityModel
@@ -80,9 +80,8 @@ def evaluate_formality(path: str, choice: str, split: str | None, settings: Sett
             f"{path}, line {unknown.line}: the model has no label {unknown.label!r}: "
             f"write {', '.join(model.classes)} or none"
         )
-    texts, labels = [example.text for example in examples], [example.label for example in examples]
-    table = pa.table({"text": texts, "language": identify_languages(texts, settings.language), "label": labels})
-    counts = {"texts": len(texts), "labels": dict(sorted(Counter(labels).items()))}
+    table = labelled_texts(examples, settings.language)
+    counts = {"texts": len(examples), "labels": dict(sorted(Counter(each.label for each in examples).items()))}
     return {"model_version": stored.version, **counts, **label_scores(model, table)}
 
 

@@ -50,10 +50,16 @@ def outcomes(split: Split, dataset: str, parsing: Parsing) -> Iterator[dict[str,
     try:
         for record in read_split(split, parsing.read):
             yield source | (
-                _reject(record, "read") if isinstance(record, Reject) else _outcome(record, dataset, parsing)
+                _reject(record, "read", record.url)
+                if isinstance(record, Reject)
+                else _outcome(record, dataset, parsing)
             )
     except UnreadableInput as error:
         yield source | {"outcome": UNREADABLE, "detail": str(error)}
+
+
+def page_key(url: str, source_id: str = "", *writer: str) -> str:
+    return digest("url", canonical_url(url), source_id, *writer)
 
 
 def forget_digests(url: str | None, author: str | None) -> set[str]:
@@ -106,7 +112,7 @@ def _key(record: Record, dataset: str, page: Page) -> str:
     if record.url:
         # The rows of a table can share an address, as the reviews of one product do.
         writer = (record.author, page.text) if record.author and not record.source_id else ()
-        return digest("url", canonical_url(record.url), record.source_id or "", *writer)
+        return page_key(record.url, record.source_id or "", *writer)
     if record.source_id:
         return digest("id", dataset, record.source_id)
     context = (record.author, record.thread_id, record.created_at, sorted(record.metadata.items()))

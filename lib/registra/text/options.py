@@ -29,7 +29,7 @@ def known_languages() -> dict[str, str]:
     return {code: name for code, name in found.items() if not name.startswith("x_")}
 
 
-def _codes(given: Any) -> tuple[str, ...]:
+def language_codes(given: Any) -> tuple[str, ...]:
     tags = given.replace(",", " ").split() if isinstance(given, str) else given or ()
     codes = [iso_code(str(tag)) for tag in tags]
     for code in codes:
@@ -40,7 +40,7 @@ def _codes(given: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(codes))
 
 
-Languages = Annotated[tuple[str, ...], BeforeValidator(_codes)]
+Languages = Annotated[tuple[str, ...], BeforeValidator(language_codes)]
 
 
 class LanguageOptions(Section):

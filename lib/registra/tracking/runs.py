@@ -92,6 +92,13 @@ class Tracker:
             raise
         self.client.set_terminated(run.id)
 
+    def read_table(self, run_id: str, name: str) -> pa.Table | None:
+        """What `Run.log_table` kept, if it did."""
+        if f"{name}.parquet" not in {file.path for file in self.client.list_artifacts(run_id)}:
+            return None
+        with tempfile.TemporaryDirectory() as scratch:
+            return pq.read_table(self.client.download_artifacts(run_id, f"{name}.parquet", scratch))
+
     def mark_current(self, task: str, registry_version: int) -> None:
         self.client.set_registered_model_alias(registered_name(task), "current", str(registry_version))
 

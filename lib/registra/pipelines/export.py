@@ -1,0 +1,95 @@
+"""`export`: a selection of the corpus as one file, streamed without Spark."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import fsspec
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from registra.errors import RegistraError, UsageError
+from registra.lake.store import Lake
+from registra.register.scheme import code_of
+from registra.text.options import language_codes
+
+_HPLT_COLUMNS = "coalesce(source_id, doc_id) AS id, register_probabilities"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each field lists alternatives, and an empty one allows everything."""
+
+    languages: tuple[str, ...]
+    registers: tuple[str, ...]
+    without_registers: tuple[str, ...]
+    formality: tuple[str, ...]
+    min_confidence: float | None
+    where: str | None
+
+    def condition(self) -> tuple[str, list[Any]]:
+        try:
+            lists = {
+                "list_contains(?, language)": language_codes(",".join(self.languages)),
+                "list_has_any(registers, ?)": [code_of(code) for code in _names(self.registers)],
+                "NOT coalesce(list_has_any(registers, ?), false)": [code_of(c) for c in _names(self.without_registers)],
+                "list_contains(?, formality)": [label.lower() for label in _names(self.formality)],
+            }
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        tests: dict[str, Any] = {test: list(values) for test, values in lists.items() if values}
+        if self.min_confidence is not None:
+            tests[f"{self._confidence()} >= ?"] = self.min_confidence
+        return " AND ".join([*tests, f"({self.where or 'true'})"]), list(tests.values())
+
+    def _confidence(self) -> str:
+        """That of the labels that were asked for; if none were, of those that a document has."""
+        asked = ", ".join(f"register_probabilities['{code_of(code)}']" for code in _names(self.registers))
+        chosen = [*([f"greatest({asked})"] if asked else []), *(["formality_confidence"] if self.formality else [])]
+        return f"least({', '.join(chosen or ['register_confidence', 'formality_confidence'])})"
+
+
+def export(lake: Lake, output: str, style: str | None, selection: Selection) -> dict[str, Any]:
+    style = style or ("parquet" if output.lower().endswith(".parquet") else "jsonl")
+    condition, values = selection.condition()
+    if style == "hplt":
+        condition += " AND cardinality(register_probabilities) > 0"
+    rows = lake.stream(f"SELECT {_HPLT_COLUMNS if style == 'hplt' else '*'} FROM corpus WHERE {condition}", values)
+    files, path = fsspec.core.url_to_fs(output)
+    if files.isdir(path):
+        raise UsageError(f"{output} is a folder: name a file, such as {output.rstrip('/')}/corpus.jsonl.gz")
+    # Under another name until it is whole, so that nobody reads half an export.
+    draft = f"{path}.{secrets.token_hex(4)}.draft"
+    try:
+        files.makedirs(path.rpartition("/")[0], exist_ok=True)
+        with files.open(draft, "wb", compression=fsspec.utils.infer_compression(path)) as file:
+            count = (_write_parquet if style == "parquet" else _write_lines)(rows, file)
+        files.mv(draft, path)
+    except OSError as error:
+        raise RegistraError(f"cannot write {output}: {error.strerror or error}") from None
+    finally:
+        if files.exists(draft):
+            files.rm_file(draft)
+    return {"output": output, "format": style, "rows": count}
+
+
+def _names(given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for names in given for name in names.split(",") if name.strip()]
+
+
+def _write_lines(rows: pa.RecordBatchReader, file: BinaryIO) -> int:
+    count = 0
+    for batch in rows:
+        file.write(b"".join(orjson.dumps(row) + b"\n" for row in batch.to_pylist(maps_as_pydicts="lossy")))
+        count += batch.num_rows
+    return count
+
+
+def _write_parquet(rows: pa.RecordBatchReader, file: BinaryIO) -> int:
+    count = 0
+    with pq.ParquetWriter(file, rows.schema, compression="zstd") as writer:
+        for batch in rows:
+            writer.write_batch(batch)
+            count += batch.num_rows
+    return count

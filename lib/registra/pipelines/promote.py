@@ -1,0 +1,78 @@
+"""`promote`: make a model current, unless it is worse than the current one on the lake's fixed dev set."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from registra.catalog import load_folder
+from registra.errors import RegistraError, UsageError
+from registra.formality.examples import labelled_texts, read_examples
+from registra.lake.dev_sets import dev_set, fix_dev_set
+from registra.lake.models import current_version
+from registra.lake.tables.records import EVALUATIONS
+from registra.learning.metrics import accuracy
+from registra.learning.model import read_manifest
+from registra.pipelines.job import Job
+from registra.pipelines.models import choose_model, use_model
+from registra.register.corpora import read_corpus
+
+
+def promote(job: Job, choice: str, task: str | None, dev_files: Sequence[str], force: bool) -> dict[str, Any]:
+    if choice in ("shipped", "current") and not task:
+        raise UsageError(f"say which {choice} model with --task")
+    candidate = choose_model(choice, task, job.settings)
+    manifest = read_manifest(candidate.folder)
+    task = manifest["task"]
+    if task not in _MEASURES or manifest["kind"] == "formality-network":
+        raise UsageError(f"{choice} cannot be current: choose a finished {', '.join(_MEASURES)} model")
+
+    scores = {}
+    if not force and (task != "style" or current_version(job.lake, task)):
+        measure = _MEASURES[task](job, dev_files)
+        models = {"candidate": candidate, "current": choose_model("current", task, job.settings)}
+        scores = {role: round(measure(load_folder(model.folder)), 4) for role, model in models.items()}
+        figure = {"task": task, "experiment": "promote", "dataset": "dev", "metric": "dev_score", "run_id": job.run_id}
+        rows = [{"setting": role, "model_version": models[role].version, "value": scores[role]} for role in scores]
+        job.lake.append_rows(EVALUATIONS, [figure | row for row in rows])
+        if scores["candidate"] < scores["current"]:
+            raise RegistraError(
+                f"{candidate.version} scores {scores['candidate']} on the dev set and the current {task} model "
+                f"{scores['current']}, so that one stays; --force promotes it all the same"
+            )
+    use_model(job, candidate)
+    return {"task": task, "model_version": candidate.version, "dev_scores": scores}
+
+
+def _formality(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+    if dev_files:
+        examples = [each for file in dev_files for each in read_examples(file) if each.split in (None, "dev")]
+        fix_dev_set(job.lake, "formality", labelled_texts(examples, job.settings.language), replace=True)
+    dev = _fixed(job, "formality")
+    return lambda model: accuracy(model, dev)
+
+
+def _register(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+    from registra.register.evaluation import dev_score
+
+    if dev_files:
+        fix_dev_set(job.lake, "register", read_corpus(dev_files, "dev"), replace=True)
+    dev = _fixed(job, "register")
+    return lambda model: dev_score(model, dev)
+
+
+def _style(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+    from registra.pipelines.style_evaluate import HeldOut, read_held_out
+
+    if dev_files:
+        raise UsageError("style models are compared on the lake's own dev triplets: leave out --dev")
+    if not (triplets := read_held_out(job, job.settings.triplets.mismatches).triplets["dev"]):
+        raise RegistraError("the lake has no dev triplets to compare on: run `registra triplets` first")
+    return lambda model: HeldOut({"dev": triplets}, {}).measure(model).scores["dev"]["accuracy"]
+
+
+def _fixed(job: Job, task: str) -> Any:
+    if not (dev := dev_set(job.lake, task)):
+        raise UsageError(f"the lake has no {task} dev set to compare on: give one with --dev FILE, or use --force")
+    return dev
+
+
+_MEASURES = {"formality": _formality, "register": _register, "style": _style}
