@@ -1,0 +1,46 @@
+# make demo [INPUT=files] [SEED=file]   install, run the main job, and show the result
+# make test [SPARK=3.5] [TESTS=args]    install and run the tests
+SPARK ?= 4.1
+PYTHON ?= python3
+INPUT ?= docs/sample/texts
+LAKE ?= out/demo
+
+VENV := $(if $(filter 4.1,$(SPARK)),.venv,.venv-spark$(SPARK))
+BIN := $(VENV)/bin
+PINS := requirements/spark-$(SPARK).txt
+# One path may hold spaces; anything else is a list of paths or globs.
+INPUTS = $(if $(shell test -e "$(INPUT)" && echo one),"$(INPUT)",$(INPUT))
+
+.PHONY: install demo test lint reference pins
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml $(PINS)
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Registra needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/uv || { $(PYTHON) -m venv $(VENV) && $(BIN)/pip install --quiet uv; }
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(PINS) --editable '.[dev]'
+	@touch $@
+
+demo: install
+	$(BIN)/registra run $(INPUTS) $(if $(SEED),--seed "$(SEED)") --lake "$(LAKE)" >/dev/null
+	@echo && $(BIN)/registra status --lake "$(LAKE)"
+	@printf '\nNow try:\n  %s sql --lake "%s" "SELECT language, formality, registers, text FROM corpus LIMIT 20"\n' $(BIN)/registra "$(LAKE)"
+
+test: install
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Writes conf/defaults.yaml and docs/tables.md from the declarations in the code.
+reference: install
+	$(BIN)/python docs/reference.py
+
+pins: install
+	for spark in "4.1 4.1.2 4.4.1" "3.5 3.5.10 3.3.3"; do set -- $$spark; \
+	  printf 'pyspark==%s\ndelta-spark==%s\n' $$2 $$3 | $(BIN)/uv pip compile pyproject.toml --extra dev --constraints - \
+	    --quiet --universal --python-version 3.11 --no-header --no-annotate --output-file requirements/spark-$$1.txt; \
+	done

@@ -1,0 +1,64 @@
+"""Writes the two references that follow from declarations in the code. `make reference` runs it."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from registra.lake.tables import declared_tables
+from registra.section import Section
+from registra.settings import Settings, subsections
+
+ROOT = Path(__file__).parents[1]
+
+TABLES_INTRODUCTION = """# Tables
+
+Each table is a Delta table at `LAKE/NAME`, made when a job first writes to it. They use no Delta feature beyond reader
+version 1, so Spark, delta-rs and Polars all read them. `make reference` writes this page from the schemas.
+"""
+
+
+def defaults() -> str:
+    heading = "# Every setting, with its default. Copy those that you change to a file for --config, or use --set.\n"
+    return heading + "\n".join(_settings(Settings, "")) + "\n"
+
+
+def tables() -> str:
+    lines = [TABLES_INTRODUCTION]
+    for name, table in sorted(declared_tables().items()):
+        lines += [f"## {name}\n", f"{table.comment}\n", "| column | type | holds |", "|---|---|---|"]
+        lines += [f"| `{column.name}` | {_type(column.type)} | {column.comment} |" for column in table.columns] + [""]
+    return "\n".join(lines)
+
+
+def _settings(section: type[Section], indent: str) -> Iterator[str]:
+    values = section().model_dump(mode="json")
+    for name, field in section.model_fields.items():
+        if inner := subsections(section).get(name):
+            yield from ["", *_comment(inner.__doc__, indent), f"{indent}{name}:", *_settings(inner, f"{indent}  ")]
+        else:
+            paper = f"  # paper: {json.dumps(section.PAPER[name])}" if name in section.PAPER else ""
+            yield from [*_comment(field.description, indent), f"{indent}{name}: {json.dumps(values[name])}{paper}"]
+
+
+def _comment(text: str | None, indent: str) -> list[str]:
+    return textwrap.wrap(
+        " ".join((text or "").split()), 120, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
+    )
+
+
+def _type(kind: pa.DataType) -> str:
+    if pa.types.is_map(kind):
+        return f"map of {_type(kind.item_type)}"
+    if pa.types.is_list(kind):
+        return f"array of {_type(kind.value_type)}"
+    return "timestamp" if pa.types.is_timestamp(kind) else str(kind)
+
+
+FILES = {ROOT / "conf" / "defaults.yaml": defaults, ROOT / "docs" / "tables.md": tables}
+
+if __name__ == "__main__":
+    for path, content in FILES.items():
+        path.write_text(content(), encoding="utf-8")
