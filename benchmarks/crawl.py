@@ -96,7 +96,6 @@ def scrapy_crawl(urls, folder, delay, share, shares):
                 # Scrapy counts from the start of the last request, Registra from the end of its answer.
                 "DOWNLOAD_DELAY": LATENCY + delay,
                 "DOWNLOAD_DELAY_JITTER": 0,
-                "SCHEDULER_PRIORITY_QUEUE": os.environ.get("PQ", "scrapy.pqueues.ScrapyPriorityQueue"),
                 "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
                 "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 200_000_000,
                 "COOKIES_ENABLED": False,

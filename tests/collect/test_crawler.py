@@ -121,6 +121,11 @@ def test_a_slow_answer_times_out(site, answer):
     assert outcomes(crawl([f"{web.url}/slow"], known, timeout=0.2, retries=1)) == ["timeout", "timeout"]
 
 
+def test_a_failed_handshake_is_a_tls_error(site):
+    robots, page = crawl([site({}).url.replace("http", "https") + "/a"], retries=0, timeout=5)
+    assert (robots.outcome, page.outcome) == ("tls_error", "robots_unavailable")
+
+
 def test_a_slow_host_holds_up_no_other(site):
     done = threading.Event()
     slow = site({"/a": lambda request: PAGE if done.wait(300) else (404, {}, "")})

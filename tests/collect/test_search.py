@@ -64,7 +64,7 @@ def search(registra, tmp_path, monkeypatch):
 
 def test_searxng_is_paged_within_the_budget_and_no_page_is_asked_for_twice(site, search, tmp_path):
     engine = site({"/search": searxng})
-    first = json.loads(search(engine, max_requests=4).out)["counts"]
+    first = json.loads(search(engine, max_requests=4).out)["new"]
     assert first == {"search_requests": 4, "search_hits": 30, "queries_left": 1}
     for _ in range(2):
         assert search(engine).status == 0
@@ -124,7 +124,7 @@ def test_failed_engines_are_not_taken_for_an_empty_result(site, search, tmp_path
     outcome = search(engine, queries=2)
     assert (outcome.status, len(engine.log)) == (1, 2) and "CAPTCHA" in outcome.err
     engine.routes["/search"] = searxng
-    assert json.loads(search(engine, queries=2).out)["counts"]["search_hits"] == 80
+    assert json.loads(search(engine, queries=2).out)["new"]["search_hits"] == 80
 
 
 def test_answers_that_a_killed_run_saved_are_not_paid_for_again(site, search, tmp_path, monkeypatch):

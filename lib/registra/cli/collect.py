@@ -22,7 +22,7 @@ def search(settings: Settings) -> None:
 
     with open_job("search", settings) as job:
         pipeline.search(job)
-    print_json({"run_id": job.run_id, "counts": job.counts})
+    print_json(job.summary())
 
 
 @app.command()
@@ -45,7 +45,7 @@ def crawl(settings: Settings, sources: tuple[str, ...]) -> None:
             raise UsageError("the lake has no search hits: name a URL list or a sitemap, or run `registra search`")
         outcomes = pipeline.fetch_pages(job, seeds, hits=not sources)
         unreadable = pipeline.ingest_archives(job)
-        print_json({"run_id": job.run_id, "outcomes": outcomes, "counts": job.counts})
+        print_json(job.summary() | {"outcomes": outcomes})
         if unreadable:
             raise RegistraError("; ".join(unreadable))
 
@@ -86,7 +86,7 @@ def evaluate_queries(settings: Settings) -> None:
 
 @app.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("--output", type=Path, default="data", envvar="REGISTRA_DATA", help="[default: $REGISTRA_DATA or data]")
+@click.option("--output", type=Path, default="data", show_default=True, help="The folder for the files.")
 @click.option("--mirror", metavar="URL", help="Download https://HOST/PATH from URL/HOST/PATH instead.")
 def fetch(names: tuple[str, ...], output: Path, mirror: str | None) -> None:
     """Download public data sets from their own homes, resuming where an earlier try stopped.

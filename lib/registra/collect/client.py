@@ -79,7 +79,7 @@ async def _without_hidden_retry(
         raise aiohttp.ClientConnectionError(str(error)) from error
 
 
-async def request(session: aiohttp.ClientSession, target: Target, options: CrawlOptions) -> Fetch:
+async def request(session: aiohttp.ClientSession, target: Target, options: CrawlOptions, turn: asyncio.Lock) -> Fetch:
     fetch, started = Fetch.of(target), time.monotonic()
     validators = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
     conditions = {name: value for name, value in validators.items() if value and target.url == target.known_url}
@@ -89,7 +89,7 @@ async def request(session: aiohttp.ClientSession, target: Target, options: Crawl
             session.get(URL(target.url, encoded=True), headers=conditions, allow_redirects=False) as response,
         ):
             fetch.status = response.status
-            fetch.outcome, fetch.detail = await _judge(fetch, response, bool(conditions), options)
+            fetch.outcome, fetch.detail = await _judge(fetch, response, bool(conditions), options, turn)
     except tuple(FAILURES) as error:
         fetch.outcome = next(outcome for kind, outcome in FAILURES.items() if isinstance(error, kind))
         fetch.detail = _printable(str(error)) or f"after {time.monotonic() - started:.1f} s"
@@ -100,7 +100,7 @@ async def request(session: aiohttp.ClientSession, target: Target, options: Crawl
 
 
 async def _judge(
-    fetch: Fetch, response: aiohttp.ClientResponse, conditional: bool, options: CrawlOptions
+    fetch: Fetch, response: aiohttp.ClientResponse, conditional: bool, options: CrawlOptions, turn: asyncio.Lock
 ) -> tuple[str, str | None]:
     status, headers = response.status, response.headers
     if "Retry-After" in headers and status >= 300:
@@ -127,9 +127,12 @@ async def _judge(
     fetch.etag, fetch.last_modified = _validator(headers.get("ETag")), _validator(headers.get("Last-Modified"))
     if fetch.kind == "sitemap":
         return await asyncio.to_thread(_list_links, fetch, body)
-    if forbids_indexing(headers.getall("X-Robots-Tag", ()), body):
-        return "noindex", None
-    fetch.record = warc_record(fetch.fetch_id, fetch.url, response.raw_headers, body)
+    async with turn:
+        # One page for each pass of the event loop. Otherwise hosts fall into step, and each waits for all the others.
+        await asyncio.sleep(0)
+        if forbids_indexing(headers.getall("X-Robots-Tag", ()), body):
+            return "noindex", None
+        fetch.record = warc_record(fetch.fetch_id, fetch.url, response.raw_headers, body)
     return "fetched", None
 
 

@@ -67,12 +67,12 @@ class Crawler:
         # Name lookups block a thread each: with the default few, slow ones would hold up other hosts.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self.options.hosts_at_once + 1))
         rows: asyncio.Queue[Fetch] = asyncio.Queue(MAX_UNSAVED)
-        waiting = iter(hosts)
+        waiting, turn = iter(hosts), asyncio.Lock()
 
         async def work() -> None:
             for host in waiting:
                 async with open_session(self.options) as session:
-                    await host.crawl(session, rows)
+                    await host.crawl(session, rows, turn)
 
         workers = asyncio.gather(*(work() for _ in hosts[: self.options.hosts_at_once]))
         while not (workers.done() and rows.empty()):
@@ -94,6 +94,7 @@ class _Host:
 
     session: ClientSession
     rows: asyncio.Queue[Fetch]
+    turn: asyncio.Lock
 
     def __init__(self, crawler: Crawler, robots: dict[str, Fetch], last_request: float) -> None:
         self.crawler, self.options, self.robots = crawler, crawler.options, robots
@@ -106,8 +107,8 @@ class _Host:
         if not_before:
             self.not_before = max(self.not_before, not_before.timestamp())
 
-    async def crawl(self, session: ClientSession, rows: asyncio.Queue[Fetch]) -> None:
-        self.session, self.rows = session, rows
+    async def crawl(self, session: ClientSession, rows: asyncio.Queue[Fetch], turn: asyncio.Lock) -> None:
+        self.session, self.rows, self.turn = session, rows, turn
         for target in sorted(self.targets, key=lambda target: target.kind != "robots"):
             if target.kind == "robots":
                 self.open_visits += await self._learn_rules(target.requested_url, target) is None
@@ -154,7 +155,7 @@ class _Host:
             return Fetch.of(target, "deferred", reason)
         while (pause := self._next_request() - time.time()) > 0:
             await asyncio.sleep(pause)
-        row = await request(self.session, target, self.options)
+        row = await request(self.session, target, self.options, self.turn)
         self.last_request = time.time()
         self.owe(row.not_before)
         if row.robots_txt:

@@ -52,7 +52,8 @@ def robots_text(body: bytes) -> str:
     if len(body) > MAX_ROBOTS_BYTES:
         # Half a line could allow what the whole line does not.
         body = body[: body.rfind(b"\n", 0, MAX_ROBOTS_BYTES) + 1]
-    return body.decode("utf-8-sig", "replace")
+    # Many sites answer with their home page, which holds no rule and is not worth a place in `fetches`.
+    return body.decode("utf-8-sig", "replace") if re.search(rb"(?i)user[- ]?agent\s*[:\s]", body) else ""
 
 
 def forbids_indexing(x_robots_tags: Iterable[str], html: bytes) -> bool:

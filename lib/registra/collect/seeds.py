@@ -1,5 +1,6 @@
 """Where a crawl starts: URL lists, sitemap files and URLs."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +17,8 @@ _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 # As people type it into a browser.
 _BARE_URL = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:[/?#]\S*)?", re.IGNORECASE)
 
+log = logging.getLogger(__name__)
+
 
 def read_seeds(sources: Iterable[str]) -> dict[str, Kind]:
     """Each URL with its kind. An entry that cannot be requested stays, so that it gets its `bad_url` row."""
@@ -30,7 +33,9 @@ def _seeds(sources: Iterable[str]) -> Iterator[tuple[str, Kind]]:
             yield from _sitemap_file(source)
         else:
             seeds = [_seed(entry) for _, entry in read_list(source, URL_HEADERS)]
-            if seeds and not any(_WEB_URL.match(url) for url, _ in seeds):
+            if not seeds:
+                log.warning("%s lists no URL", source)
+            elif not any(_WEB_URL.match(url) for url, _ in seeds):
                 raise UsageError(f"{source} holds no http or https URL: give one a line, or a column named url")
             yield from seeds
 

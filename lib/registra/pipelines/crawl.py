@@ -18,6 +18,7 @@ from registra.collect.attempts import Kind
 from registra.collect.crawler import Crawler
 from registra.collect.journal import JOURNALS, Journal
 from registra.collect.plan import due_visits, listed_by
+from registra.collect.robots import robots_url
 from registra.errors import UsageError
 from registra.lake.schema import Table
 from registra.lake.store import Lake
@@ -140,8 +141,9 @@ def _fetch_in_waves(job: Job, urls: list[str], kind: Kind, first_wave: int) -> N
             raise UsageError("a second copy of a task would break the delay on its hosts: set spark.speculation=false")
         log.info("fetch: %d URLs on %d hosts", visits.num_rows, len(visits["host"].unique()))
         wave = _next_wave(lake)
+        needed = ds.field("requested_url").isin(list(set(map(robots_url, visits["url"].to_pylist()))))
         this_run = (ds.field("kind") == "robots") & (ds.field("wave") >= first_wave)
-        robots = lake.dataset(FETCHES).to_table(FETCH_COLUMNS, this_run)
+        robots = lake.dataset(FETCHES).to_table(FETCH_COLUMNS, this_run & needed)
         with job.step("fetch"), _counting(wave.journal("saved")):
             still_open = wave.fetch(job.spark, visits, robots, crawler)
             commit_wave(job)

@@ -58,11 +58,9 @@ def refresh(job: Job) -> dict[str, Any]:
         _retrain(job, training)
     label_corpus(job)
 
-    return {
-        "run_id": job.run_id,
+    return job.summary() | {
         "status": "failed" if problems or drifted else "succeeded",
         "problems": problems + drifted,
-        "counts": job.counts,
         "outcomes": outcomes,
         "models": {task: model.version for task, model in chosen_models(settings).items()},
         "drift": [asdict(drift) for drift in drifts],

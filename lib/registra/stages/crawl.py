@@ -16,8 +16,7 @@ from registra.collect.attempts import Fetch, Target
 from registra.collect.crawler import Crawler
 from registra.collect.journal import JOURNALS, Journal, write_whole
 from registra.lake.tables.collection import FETCHES
-from registra.text.digest import digest
-from registra.text.urls import canonical_url
+from registra.stages.documents import page_key
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -68,6 +67,8 @@ class Wave:
         def save(rows: list[Fetch]) -> None:
             saved.save(pa.table({name: [getattr(row, name) for row in rows] for name in _SAVED.names}, _SAVED))
 
+        # Arrow imports pandas for its first table, which would stall every host for a second in mid-crawl.
+        _SAVED.empty_table()
         targets = [Target(**row) for row in self.journal("visits", owner).rows()]
         journals = (self.journal("robots", owner), saved)
         earlier = [Fetch(**row) for journal in journals for row in journal.rows(FETCH_COLUMNS)]
@@ -83,7 +84,7 @@ class Wave:
             urls = [url if kept else None for url, kept in zip(saved["url"].to_pylist(), stored, strict=True)]
             added = {
                 "archive": [url and archive for url in urls],
-                "key": [url and digest("url", canonical_url(url), "") for url in urls],
+                "key": [url and page_key(url) for url in urls],
                 "wave": [self.number] * len(urls),
                 "run_id": [run_id] * len(urls),
             }
