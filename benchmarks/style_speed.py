@@ -1,6 +1,6 @@
 """Texts per second of the style encoder beside its peers.
 
-    python benchmarks/style_speed.py embed [--model NAME_OR_FOLDER] [--texts 500] [--device cpu]
+    python benchmarks/style_speed.py embed [--model NAME_OR_FOLDER] [--device cpu] [--texts 500] [--layers 12]
     python benchmarks/style_speed.py train [--device cuda] [--texts 150000] [--layers 12] [--steps 50]
 
 `embed` is measured against `SentenceTransformer.encode` at its defaults. `train` runs on random weights of RobBERT's
@@ -24,8 +24,9 @@ from registra.learning.batching import pad
 from registra.learning.devices import choose_device
 from registra.sources.streams import open_bytes
 from registra.style.encoder import StyleEncoder
+from registra.style.folders import read_parts
 from registra.style.losses import in_batch_loss, margin_loss
-from registra.style.options import StyleOptions
+from registra.style.options import StyleOptions, TripletOptions
 from registra.style.training import AuthorJob, Start, by_author
 
 WARM_UP_STEPS = 3
@@ -47,7 +48,7 @@ def embed(arguments, device):
     from sentence_transformers import SentenceTransformer
 
     texts = list(dict.fromkeys(one["body"] for one in read_comments(arguments.texts or 500)))
-    ours = StyleEncoder.pretrained(arguments.model, device)
+    ours = StyleEncoder(read_parts(arguments.model, arguments.layers), device)
     with tempfile.TemporaryDirectory() as folder:
         theirs = SentenceTransformer(str(ours.save(folder)), device=device)
     rates, vectors = {}, {}
@@ -82,7 +83,7 @@ def train(arguments, device):
     texts, options = table["text"].to_pylist(), StyleOptions(edit_weight=0)
     with tempfile.TemporaryDirectory() as folder:
         robbert_shaped(folder, texts, arguments.layers)
-        job = AuthorJob(Start(folder, options, [], []), options, 0, [], thread_mismatches=True)
+        job = AuthorJob(Start(folder, options, [], []), options, 0, [], TripletOptions())
         network = job.network().to(device).train()
     prepared = job.prepare(by_author(table.append_column("language", [["en"] * len(texts)])))
     random = np.random.default_rng(0)
@@ -100,7 +101,8 @@ def train(arguments, device):
     def padded_bf16(batch):
         with torch.autocast(torch.device(device).type, torch.bfloat16):
             vectors = padded(batch.texts)
-        return in_batch_loss(vectors, torch.from_numpy(prepared.authors[batch.texts]).to(device)), len(batch.texts)
+        labels = torch.from_numpy(np.stack([prepared.authors[batch.texts], batch.texts])).to(device)
+        return in_batch_loss(vectors, *labels), len(batch.texts)
 
     def registra(batch):
         return job.loss(network, prepared, batch, device), len(batch.texts)

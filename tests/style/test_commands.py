@@ -57,6 +57,11 @@ def test_from_comments_to_similar_texts(ask, lake, comments, tmp_path):
     [tasks] = ask("stel", "--output", tmp_path / "stel", "--formality", tmp_path / "pairs.csv")
     assert tasks == {"contraction": {"pairs": 2, "items": 4}, "formality": {"pairs": 2, "items": 4}}
 
+    sheet = tmp_path / "stel" / "formality-review.csv"
+    sheet.write_text(sheet.read_text() + "formality,yo,Hallo.,,,yes\n")
+    assert ask("stel", "--output", tmp_path / "stel") == [tasks]
+    assert ask("stel", "--output", tmp_path / "stel", "--reviewed", sheet)[0]["formality"]["pairs"] == 3
+
     [counts] = ask("triplets", triplets__mismatches="random")
     assert sum(split["authors"] for split in counts.values()) == 60
     [report] = ask("train", "style", style__encoder="scratch", style__epochs=8)

@@ -13,7 +13,7 @@ from registra.learning.model import model_version
 from registra.style.encoder import StyleEncoder, tokenise
 from registra.style.folders import read_parts
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
-from registra.style.options import StyleOptions
+from registra.style.options import StyleOptions, TripletOptions
 from registra.style.stel import make_items, score_tasks
 from registra.style.training import AuthorJob, Start, by_author
 from registra.style.verification import verify
@@ -29,7 +29,7 @@ def trained(name, comments, **options):
     texts = pa.table({name: [one[key] for one in seen] for name, key in columns.items()} | {"language": ["nl"] * 540})
     settings = StyleOptions(max_tokens=64, **options)
     start = Start(name, settings, texts["text"].to_pylist(), ["nl"] * 540)
-    job = pickle.loads(pickle.dumps(AuthorJob(start, settings, 0, dev, thread_mismatches=True)))
+    job = pickle.loads(pickle.dumps(AuthorJob(start, settings, 0, dev, TripletOptions())))
     return start.tuned(train(job, by_author(texts)).network, "cpu"), start.untuned(0, "cpu"), dev
 
 
@@ -103,7 +103,9 @@ def test_losses_have_their_textbook_values():
     assert margin_loss("contrastive", east, north, slant, 0.5) == pytest.approx((1**2 + 0.3**2) / 4)
     # The lone writer is a mismatch for both others, and no anchor.
     expected = (np.log1p(np.exp(-8)) + np.log1p(np.exp(-2))) / 2
-    assert in_batch_loss(torch.cat([east, slant, north]), torch.tensor([0, 0, 1])) == pytest.approx(expected, rel=1e-4)
+    three, authors = torch.cat([east, slant, north]), torch.tensor([0, 0, 1])
+    assert in_batch_loss(three, authors, threads=torch.tensor([0, 1, 0])) == pytest.approx(expected, rel=1e-4)
+    assert in_batch_loss(three, authors, threads=torch.tensor([0, 0, 1])) == 0
     by_content = torch.stack([torch.cat([east, north])] * 2)[None]
     assert edit_loss(by_content) == pytest.approx(10, rel=1e-4)
     assert edit_loss(by_content.transpose(1, 2)) == pytest.approx(0, abs=1e-4)

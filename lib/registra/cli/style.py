@@ -44,10 +44,10 @@ def triplets(settings: "Settings") -> None:
 @click.option("--formality", metavar="FILE", help="Sentence pairs: informal, formal.")
 @click.option("--simplicity", metavar="FILE", help="Sentence pairs: complex, simple.")
 @click.option("--reviewed", metavar="FILE", multiple=True, help="A corrected review sheet, which replaces its task.")
-@click.option("--pairs", type=click.IntRange(2), default=100, show_default=True, help="The most to select a task.")
+@click.option("--pairs", type=click.IntRange(2), help="Select afresh, this many a task.  [default: 100, once]")
 @with_settings
 def stel(
-    settings: "Settings", output: Path, formality: str, simplicity: str, reviewed: tuple[str, ...], pairs: int
+    settings: "Settings", output: Path, formality: str, simplicity: str, reviewed: tuple[str, ...], pairs: int | None
 ) -> None:
     """Build Dutch STEL's tasks, and keep their authors out of training.
 

@@ -15,11 +15,14 @@ from registra.style.stel import Item, make_items, read_tasks, write_task
 
 log = logging.getLogger(__name__)
 
+PAIRS = 100
+"""The most that are selected for a task by default. Each takes its author out of training."""
+
 
 def build_stel(
-    job: Job, output: Path, pair_files: Mapping[str, str], reviewed: Sequence[str], limit: int
+    job: Job, output: Path, pair_files: Mapping[str, str], reviewed: Sequence[str], limit: int | None
 ) -> dict[str, dict[str, int]]:
-    """A reviewed task replaces the selected one. A task that is not given again keeps the pairs that it has."""
+    """A task keeps the pairs that it has, so that scores stay comparable, unless a file or a `limit` replaces them."""
 
     def corpus() -> Iterator[tuple[str, str, str | None]]:
         query = """SELECT text, doc_id, author FROM documents
@@ -30,8 +33,8 @@ def build_stel(
     given = _by_task(pair for task, path in pair_files.items() for pair in read_pairs(path, task))
     corrected = _by_task(pair for path in reviewed for pair in read_review(path))
     stored = _by_task(StelPair(**row) for row in job.lake.rows(STEL_PAIRS))
-    selected = _by_task(select_pairs(corpus, limit, job.settings.seed))
-    pairs = selected | stored | given | corrected
+    selected = _by_task(select_pairs(corpus, limit or PAIRS, job.settings.seed))
+    pairs = (stored | selected if limit else selected | stored) | given | corrected
     tasks = _items(pairs)
     if not tasks:
         raise RegistraError(f"too few pairs for any task: add Dutch texts to {job.lake.uri}, or give pair files")
@@ -41,7 +44,10 @@ def build_stel(
         output.mkdir(parents=True, exist_ok=True)
         for task, items in tasks.items():
             write_task(output / f"{task}.tsv", task, items)
-            write_review(output / f"{task}-review.csv", pairs[task])
+            sheet = output / f"{task}-review.csv"
+            # Someone may be halfway through correcting it.
+            if not sheet.exists() or pairs[task] != stored.get(task):
+                write_review(sheet, pairs[task])
     except OSError as error:
         raise RegistraError(f"cannot write the tasks to {output}: {error.strerror}") from None
     job.lake.replace_rows(STEL_PAIRS, (pair._asdict() for task in tasks for pair in pairs[task]))

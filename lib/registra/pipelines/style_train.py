@@ -146,8 +146,7 @@ class Grid:
         """The job, its rows, and their ids."""
         common = (material.start, self.options, seed, material.held_out.triplets["dev"][:EPOCH_DEV_TRIPLETS])
         if setting.margin is None:
-            threads = self.recipe.options.mismatches == "thread"
-            return AuthorJob(*common, threads), by_author(material.texts), material.texts.select(["doc_id"])
+            return AuthorJob(*common, self.recipe.options), by_author(material.texts), material.texts.select(["doc_id"])
         roles = ["anchor", "match", "mismatch"]
         rows, ids = material.triplets.select(roles), material.triplets.select([f"{role}_id" for role in roles])
         return TripletJob(*common, setting.loss, setting.margin), rows, ids

@@ -11,8 +11,9 @@ import xxhash
 
 from registra.errors import RegistraError
 from registra.sources.rows import read_rows
-from registra.style.edits import DUTCH_CONTRACTIONS, sentences, substitution, words
+from registra.style.edits import expand_contractions, sentences, words
 from registra.style.normalise import normalise
+from registra.style.stel import task_name
 
 TASKS = ("capitalisation", "punctuation", "contraction", "formality", "simplicity")
 PAIR_COLUMNS = {
@@ -20,8 +21,6 @@ PAIR_COLUMNS = {
     "simplicity": {"marked": ["complex", "moeilijk"], "standard": ["simple", "simpel", "eenvoudig"]},
 }
 
-# In `'s avonds` and `'s lands` the 's is an old genitive, not `eens`.
-_expand = substitution(DUTCH_CONTRACTIONS, unless_before=r"(?<=['’‘`´]s) \w+s\b")
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 
@@ -54,7 +53,7 @@ def select_pairs(corpus: Corpus, limit: int, seed: int = 0) -> list[StelPair]:
     rewrites: dict[str, Callable[[str], str]] = {
         "capitalisation": lambda sentence: _standard_case(sentence, usual),
         "punctuation": lambda sentence: re.sub(r"(\?)!+|\s*!+(\??)", lambda end: end[1] or end[2] or ".", sentence),
-        "contraction": _expand,
+        "contraction": expand_contractions,
     }
     pairs = (StelPair(task, one, rewrites[task](one), *found[task][one]) for task in rewrites for one in chosen(task))
     return [pair for pair in pairs if pair.marked != pair.standard]
@@ -90,9 +89,11 @@ def read_review(path: str | Path) -> list[StelPair]:
             continue
         if keep not in ("yes", "y", "ja", "true", "1"):
             raise RegistraError(f"{path}, line {row.line}: keep is {keep!r}: write yes or no")
-        if not (task and re.fullmatch(r"[\w-]+", task) and marked and standard and marked != standard):
+        if not (task and re.fullmatch(r"[\w-]+", task_name(task)) and marked and standard and marked != standard):
             raise RegistraError(f"{path}, line {row.line}: a pair needs a one-word task and two different sentences")
-        pairs.append(StelPair(task.lower(), marked, standard, *source))
+        pairs.append(StelPair(task_name(task), marked, standard, *source))
+    if not pairs:
+        raise RegistraError(f"{path} keeps no pair: write yes under keep for at least two")
     return pairs
 
 
@@ -107,7 +108,7 @@ def _tasks_of(sentence: str) -> list[str]:
     rules = {
         "capitalisation": distinct >= 3 and 2 * sum(map(str.isupper, letters)) >= len(letters),
         "punctuation": distinct >= 2 and "!!!" in sentence,
-        "contraction": distinct >= 3 and _expand(sentence) != sentence,
+        "contraction": distinct >= 3 and expand_contractions(sentence) != sentence,
     }
     return [task for task, applies in rules.items() if applies]
 

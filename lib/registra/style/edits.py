@@ -1,7 +1,7 @@
 """Edits that change how a sentence is written and not what it says. They make the style-only training pairs."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
@@ -16,13 +16,11 @@ DUTCH_CONTRACTIONS = {
     "noord'n": "noorden", "welvaren't": "welvarend", "kleur'n": "kleuren", "mat'n": "maten", "soort'n": "soorten",
     "dikdak'n": "dikdakken", "boon'n": "bonen", "fluitn't": "fluitend", "googl'n": "googelen",
 }  # fmt: skip
-_ENGLISH_CONTRACTIONS = {
-    "it's": "it is", "that's": "that is", "there's": "there is", "I'm": "I am", "I've": "I have", "I'll": "I will",
-    "I'd": "I would", "you're": "you are", "you'll": "you will", "we're": "we are", "they're": "they are",
-    "they've": "they have", "he's": "he is", "she's": "she is", "don't": "do not", "doesn't": "does not",
-    "didn't": "did not", "isn't": "is not", "aren't": "are not", "wasn't": "was not", "won't": "will not",
-    "can't": "cannot", "wouldn't": "would not", "haven't": "have not",
-}  # fmt: skip
+_FULL_FORMS = {short.lower(): full for short, full in DUTCH_CONTRACTIONS.items()}
+_APOSTROPHE = "['’‘`´]"
+_SHORT_FORMS = "|".join(sorted(_FULL_FORMS, key=len, reverse=True)).replace("'", _APOSTROPHE)
+# In `'s avonds` and `'s lands` the 's is an old genitive, not `eens`.
+_CONTRACTION = re.compile(rf"(?<![\w'’#/.-])(?a:{_SHORT_FORMS})(?![\w'’-]|(?<={_APOSTROPHE}s) \w+s\b)", re.IGNORECASE)
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?…]+(?=\s)|$)", re.MULTILINE)
 _WORD = re.compile(r"[^\W\d_]+")
@@ -50,45 +48,32 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
-def substitution(table: Mapping[str, str], unless_before: str = r"\b\B") -> Callable[[str], str]:
-    """Replaces whole words, whatever their case and their apostrophe's shape, and keeps a leading capital."""
-    lookup = {key.lower(): value for key, value in table.items()}
-    choices = "|".join(sorted(lookup, key=len, reverse=True)).replace("'", "['’‘`´]")
-    pattern = re.compile(rf"(?<![\w'’#/.-])(?a:{choices})(?![\w'’-]|{unless_before})", re.IGNORECASE)
+def expand_contractions(sentence: str) -> str:
+    """Write Dutch contractions out, whatever their case and their apostrophe's shape."""
 
-    def replace(found: re.Match[str]) -> str:
-        new = lookup[re.sub("[’‘`´]", "'", found[0].lower())]
+    def expand(found: re.Match[str]) -> str:
+        full = _FULL_FORMS[re.sub(_APOSTROPHE, "'", found[0].lower())]
         opens = found.start() == 0 and not found[0][0].isalpha()
-        return new[0].upper() + new[1:] if found[0][0].isupper() or opens else new
+        return _capitalised(full) if found[0][0].isupper() or opens else full
 
-    def substitute(sentence: str) -> str:
-        # After an opening `'t`, it is the second word that takes the capital.
-        opened = re.sub(r"^['’‘`´][tkn] [A-Z](?=[a-z]{1,3} )", lambda found: found[0].lower(), sentence)
-        return pattern.sub(replace, opened)
-
-    return substitute
+    # After an opening `'t`, it is the second word that takes the capital.
+    opened = re.sub(rf"^{_APOSTROPHE}[tkn] [A-Z](?=[a-z]{{1,3}} )", lambda found: found[0].lower(), sentence)
+    return _CONTRACTION.sub(expand, opened)
 
 
-def _contraction(table: Mapping[str, str], language: str) -> Edit:
-    expand = substitution(table)
+def _capitalised(word: str) -> str:
+    return word[0].upper() + word[1:]
 
-    def apply(sentence: str, random: Random) -> Pair:
-        standard = expand(sentence)
-        spaced = f" {standard.lower()} "
-        if not (possible := [short for short, full in table.items() if f" {full.lower()} " in spaced]):
-            return standard, standard
-        short = random.choice(possible)
-        written = short.replace("'", random.choice("'’"))
-        marked = re.sub(
-            rf"(?<!\S){table[short]}(?!\S)",
-            lambda found: written[0].upper() + written[1:] if found[0][0].isupper() else written,
-            standard,
-            count=1,
-            flags=re.IGNORECASE,
-        )
-        return marked, standard
 
-    return Edit("contraction", apply, language)
+def _contract(sentence: str, random: Random) -> Pair:
+    standard = expand_contractions(sentence)
+    spaced = f" {standard.lower()} "
+    if not (possible := [short for short, full in DUTCH_CONTRACTIONS.items() if f" {full.lower()} " in spaced]):
+        return standard, standard
+    short = random.choice(possible)
+    written = short.replace("'", random.choice("'’"))
+    full = re.compile(rf"(?<!\S){DUTCH_CONTRACTIONS[short]}(?!\S)", re.IGNORECASE)
+    return full.sub(lambda found: _capitalised(written) if found[0][0].isupper() else written, standard, 1), standard
 
 
 def _shout(sentence: str, random: Random) -> Pair:
@@ -101,21 +86,10 @@ def _exclaim(sentence: str, random: Random) -> Pair:
     return (bare + "!" * random.choice([2, 3, 3, 4, 6]), bare + ".") if bare[-1:].isalnum() else (sentence, sentence)
 
 
-def _lower(sentence: str, random: Random) -> Pair:
-    return sentence.lower() if sentence[0].isupper() else sentence, sentence
-
-
-def _drop_stop(sentence: str, random: Random) -> Pair:
-    return re.sub(r"(?<=\w)\.$", "", sentence), sentence
-
-
 EDITS = (
     Edit("capitalisation", _shout),
-    Edit("capitalisation", _lower),
     Edit("punctuation", _exclaim),
-    Edit("punctuation", _drop_stop),
-    _contraction(DUTCH_CONTRACTIONS, "nl"),
-    _contraction(_ENGLISH_CONTRACTIONS, "en"),
+    Edit("contraction", _contract, "nl"),
 )
 
 

@@ -16,10 +16,14 @@ def margin_loss(
     return 0.5 * torch.cat([near, (margin - far).relu()]).square().mean()
 
 
-def in_batch_loss(vectors: torch.Tensor, authors: torch.Tensor) -> torch.Tensor:
-    """Supervised contrastive loss. A text whose author has no other in the batch serves only as a mismatch."""
-    scores = (vectors @ vectors.T / TEMPERATURE).fill_diagonal_(-1e4)
-    same = (authors[:, None] == authors).fill_diagonal_(False)
+def in_batch_loss(vectors: torch.Tensor, authors: torch.Tensor, threads: torch.Tensor) -> torch.Tensor:
+    """Supervised contrastive loss. A text whose author has no other in the batch serves only as a mismatch.
+
+    An author's texts in one thread share a topic, so they count neither for nor against each other."""
+    same = authors[:, None] == authors
+    ignored = same & (threads[:, None] == threads)
+    scores = (vectors @ vectors.T / TEMPERATURE).masked_fill(ignored, -1e4)
+    same &= ~ignored
     matches = same.sum(1)
     losses = -(scores.log_softmax(1) * same).sum(1) / matches.clamp(min=1)
     return losses.sum() / (matches > 0).sum().clamp(min=1)

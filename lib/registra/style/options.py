@@ -79,7 +79,7 @@ class StyleOptions(Section):
     """The triplets in a step of the triplet and contrastive losses."""
     batch_tokens: int | None = Field(None, ge=256)
     """The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for `scratch`."""
-    edit_weight: float = Field(1.0, ge=0)
+    edit_weight: float = Field(0.1, ge=0)
     """The weight, beside the in-batch loss, of sentence pairs that differ only in style. 0 trains on authors alone."""
     stel_files: Annotated[tuple[str, ...], _LISTED] = ()
     """Files in STEL's format to measure on, beside the tasks that `registra stel` put in the lake."""

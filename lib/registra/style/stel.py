@@ -1,6 +1,7 @@
 """STEL (Wegmann and Nguyen 2021) and STEL-or-content, on files in STEL's own format."""
 
 import csv
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -37,6 +38,10 @@ def read_tasks(paths: Sequence[str | Path]) -> dict[str, list[Item]]:
         for name, items in _read_file(path).items():
             tasks[f"{name} ({path})" if name in tasks else name] = items
     return tasks
+
+
+def task_name(written: str) -> str:
+    return unicodedata.normalize("NFKC", written).lower()
 
 
 def write_task(path: Path, task: str, items: Sequence[Item]) -> None:
@@ -94,7 +99,7 @@ def _read_file(path: str | Path) -> dict[str, list[Item]]:
         if votes not in ("0", "1", "2"):
             first, second, *alternatives = (str(row[name]) for name in _SENTENCES)
             ordered = alternatives if answer == "1" else alternatives[::-1]
-            tasks[row[_TASK] or Path(path).stem].append(Item(first, second, *ordered))
+            tasks[task_name(row[_TASK] or Path(path).stem)].append(Item(first, second, *ordered))
     if not tasks:
         raise RegistraError(f"{path} holds no STEL items: give a file with a row for each")
     return tasks

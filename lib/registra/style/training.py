@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -20,7 +21,7 @@ from registra.style.encoder import StyleEncoder, embed_rows, tokenise
 from registra.style.folders import Parts, read_parts
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
 from registra.style.network import Bag, Network
-from registra.style.options import SCRATCH, StyleOptions
+from registra.style.options import SCRATCH, StyleOptions, TripletOptions
 from registra.style.scratch import learn_tokenizer, scratch_network
 from registra.style.verification import Triplet, verify
 
@@ -48,6 +49,9 @@ class Start:
             parts = self.parts()
             self.tokenizer, self.is_bag = parts.tokenizer, isinstance(parts.network.trunk, Bag)
 
+    def __repr__(self) -> str:
+        return self.name
+
     def parts(self) -> Parts:
         if self.name == SCRATCH:
             return Parts(scratch_network(self.tokenizer).eval(), self.tokenizer)
@@ -72,8 +76,7 @@ class StyleJob(Job):
         self.epochs, self.max_gradient_norm = self.options.epochs, 1.0
 
     def describe(self) -> Mapping[str, Any]:
-        settings = {name: value for name, value in vars(self).items() if isinstance(value, str | float | bool)}
-        return {"start": self.start.name, **settings, **self.options.model_dump(exclude={"device", "stel_files"})}
+        return {"job": repr(replace(self, options=self.options.model_copy(update={"device": "auto"})))}
 
     def network(self) -> Network:
         return self.start.parts().network
@@ -86,9 +89,13 @@ class StyleJob(Job):
         return min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
     def evaluate(self, network: Network, device: str) -> Mapping[str, float]:
-        with autocast(device):
+        with self._precision(device):
             scores = verify(lambda texts: embed_rows(network, tokenise(self.start.tokenizer, texts)), self.dev)
         return {"dev_accuracy": scores["accuracy"]}
+
+    def _precision(self, device: str) -> AbstractContextManager[Any]:
+        """A bag's products are too small to gain from bf16."""
+        return nullcontext() if self.start.is_bag else autocast(device)
 
 
 @dataclass
@@ -116,8 +123,10 @@ class Texts:
     tokens: list[np.ndarray]
     authors: np.ndarray
     """Each text's author, as a number. An author's texts lie together."""
-    threads: list[list[int]]
-    """For each text, the texts of its thread."""
+    threads: np.ndarray
+    """Each text's thread, as the number of its first text."""
+    members: dict[int, list[int]]
+    """The texts of each thread."""
     edited: list[tuple[list[np.ndarray], list[np.ndarray]]]
     """For each edit, its marked sentences and their standard twins."""
 
@@ -134,21 +143,23 @@ class AuthorJob(StyleJob):
 
     Its rows come from `by_author`."""
 
-    thread_mismatches: bool
+    triplets: TripletOptions
 
     def prepare(self, rows: pa.Table) -> Texts:
         texts, threads, languages = (pc.list_flatten(rows[name]).to_pylist() for name in _BY_AUTHOR)
+        first: dict[str, int] = {}
+        numbers = [text if thread is None else first.setdefault(thread, text) for text, thread in enumerate(threads)]
         members = defaultdict(list)
-        for text, thread in enumerate(threads):
-            if thread is not None and self.thread_mismatches:
-                members[thread].append(text)
+        for text, thread in enumerate(numbers):
+            members[thread].append(text)
         edits = EDITS if self.options.edit_weight else ()
         edited = [edited_pairs(edit, texts, languages, EDITED_PAIRS, self.seed) for edit in edits]
         cut = partial(tokenise, self.start.tokenizer)
         return Texts(
             cut(texts),
             np.repeat(np.arange(len(rows)), pc.list_value_length(rows["text"]).to_numpy()),
-            [members[thread] for thread in threads],
+            np.array(numbers),
+            members,
             # A handful of sentences would only be learned by heart.
             [(cut([one for one, _ in pairs]), cut([one for _, one in pairs])) for pairs in edited if len(pairs) >= 20],
         )
@@ -175,9 +186,11 @@ class AuthorJob(StyleJob):
         rows = [prepared.tokens[text] for text in batch.texts]
         for sides, chosen in zip(prepared.edited, batch.pairs, strict=True):
             rows += [side[pair] for side in sides for pair in chosen]
-        with autocast(device):
+        with self._precision(device):
             vectors = network(rows)
-        loss = in_batch_loss(vectors[: len(batch.texts)], torch.from_numpy(prepared.authors[batch.texts]).to(device))
+        threads = prepared.threads[batch.texts] if self.triplets.across_threads else batch.texts
+        labels = torch.from_numpy(np.stack([prepared.authors[batch.texts], threads])).to(device)
+        loss = in_batch_loss(vectors[: len(batch.texts)], *labels)
         if batch.pairs:
             edited = vectors[len(batch.texts) :].view(len(batch.pairs), 2, -1, network.dimensions)
             loss = loss + self.options.edit_weight * edit_loss(edited)
@@ -191,7 +204,8 @@ class AuthorJob(StyleJob):
         for own in np.split(shuffled, np.flatnonzero(np.diff(authors)) + 1):
             for start in range(0, len(own) - 1, GROUP):
                 group = own[start : start + GROUP].tolist()
-                if thread := prepared.threads[group[0]]:
+                if self.triplets.mismatches == "thread":
+                    thread = prepared.members[prepared.threads[group[0]]]
                     neighbour = thread[random.integers(len(thread))]
                     group += [neighbour] if authors[neighbour] != authors[group[0]] else []
                 groups.append(group)
