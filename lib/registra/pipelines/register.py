@@ -1,0 +1,145 @@
+"""Training a register model of any tier, into a folder or a lake."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from registra.errors import RegistraError, UsageError
+from registra.lake.dev_sets import fix_dev_set
+from registra.learning.model import MANIFEST, Classifier, model_version, read_manifest
+from registra.pipelines.job import Job, open_job
+from registra.pipelines.models import register_model
+from registra.pipelines.register_evaluation import record_scores, rounded
+from registra.pipelines.register_models import choose_register_model, load_register_model
+from registra.pipelines.register_teacher import taught_examples
+from registra.register.cascade import Cascade
+from registra.register.corpora import read_corpus
+from registra.register.decision import RegisterModel
+from registra.register.evaluation import evaluate
+from registra.register.examples import Examples
+from registra.register.fast import FastModel
+from registra.settings import Settings
+
+if TYPE_CHECKING:
+    from registra.tracking.runs import Run
+
+_STORED_NAMES = {MANIFEST, "weights.npz", "head.safetensors", "encoder", "classifier", "fast", "accurate"}
+
+
+@dataclass(frozen=True)
+class Request:
+    tier: str
+    corpus: Sequence[str]
+    teacher: str | None
+    fast: str
+    accurate: str | None
+    dev: Sequence[str]
+    output: Path | None
+
+
+def train_register(request: Request, settings: Settings) -> dict[str, Any]:
+    if request.output:
+        _claim(request.output)
+    corpus = read_corpus(request.corpus) if request.corpus else None
+    dev = read_corpus(request.dev, "dev") if request.dev else None
+    examples = Examples.labelled(corpus, settings.registers.labels) if corpus and not request.teacher else None
+    parameters = {**asdict(request), "registers": settings.registers.model_dump(), "seed": settings.seed}
+
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        job = stack.enter_context(open_job("train register", settings)) if settings.lake else None
+        run = stack.enter_context(job.tracker.run("train register", parameters)) if job else None
+        if request.teacher:
+            teacher = choose_register_model(request.teacher, settings, scratch)
+            examples = taught_examples(teacher, corpus, job, settings)
+        if examples:
+            model, metrics = _learn(request.tier, examples, job, run, settings)
+        else:
+            model, metrics = _assemble(request, scratch, settings), {}
+        folder = model.save(scratch / "model")
+        version = model_version(folder)
+        if request.output:
+            _replace(request.output, folder)
+
+        scores = evaluate(model, dev) if dev else {}
+        if job and run:
+            run.log_metrics(metrics)
+            register_model(job, folder, run, metrics | ({"dev_f1": scores["mean"]["f1"]} if dev else {}))
+            if dev:
+                fix_dev_set(job.lake, "register", dev)
+                record_scores(job, run, "train register", version, dev, scores)
+    return {"model_version": version, "tier": request.tier, **metrics, **({"dev": rounded(scores)} if dev else {})}
+
+
+def _learn(
+    tier: str, examples: Examples, job: Job | None, run: "Run | None", settings: Settings
+) -> tuple[RegisterModel, dict[str, float]]:
+    options, finished = settings.registers, []
+    split = examples.split(options.held_out)
+    from registra.learning.devices import choose_device
+    from registra.learning.launcher import Trained, train
+    from registra.register.accurate_training import fit_accurate
+    from registra.register.embeddings import load_embeddings
+    from registra.register.fast_training import fit_fast
+
+    def launch(training: Any, rows: pa.Table) -> Trained:
+        if job and run:
+            from registra.pipelines.launching import launch_tracked
+
+            trained = launch_tracked(job, run, training, rows, device)
+        else:
+            trained = train(training, rows, settings.training, device=device)
+        finished.append(trained.finished)
+        return trained
+
+    device = str(choose_device(options.device))
+    if run:
+        run.log_table(examples.texts.drop_columns("text"), "trained_on")
+    elif settings.training.workers:
+        raise UsageError("training on executors needs a lake: give --lake, or set training.workers=0")
+    fit = fit_accurate if tier == "accurate" else fit_fast
+    fitted = fit(examples, load_embeddings(options.embeddings), options, settings.seed, launch)
+    counts = {"texts": len(examples.texts), "held_out_texts": len(split[1].texts)}
+    return fitted.model, counts | {"held_out_f1": round(fitted.f1, 4), "finished": all(finished)}
+
+
+def _assemble(request: Request, scratch: Path, settings: Settings) -> RegisterModel:
+    """The tiers that learn nothing: a ready classifier, and a cascade of two models."""
+
+    def load(choice: str) -> Classifier:
+        return load_register_model(choose_register_model(choice, settings, scratch), settings)
+
+    if not request.accurate:
+        from registra.learning.devices import choose_device
+        from registra.register.ready import ReadyModel
+
+        options = settings.registers
+        return ReadyModel.from_hub(options.classifier, options, str(choose_device(options.device)))
+    if not isinstance(fast := load(request.fast), FastModel):
+        raise UsageError(f"--fast takes a fast model, and {request.fast} is a {fast.kind} model")
+    if not isinstance(accurate := load(request.accurate), RegisterModel):
+        raise UsageError(f"--accurate takes a multi-label model, and {request.accurate} is a {accurate.kind} model")
+    return Cascade(fast, accurate, settings.registers.cascade_share)
+
+
+def _claim(output: Path) -> None:
+    """Before any training, make sure that the model can be written and would replace nothing but a model."""
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=output).close()
+    except OSError as error:
+        raise RegistraError(f"cannot write the model to {output}: {error.strerror}") from None
+    if any(output.iterdir()) and not ((output / MANIFEST).exists() and read_manifest(output)["task"] == "register"):
+        raise UsageError(f"{output} holds something other than a register model: choose an empty folder")
+
+
+def _replace(output: Path, folder: Path) -> None:
+    for entry in (output / name for name in _STORED_NAMES):
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
+    shutil.copytree(folder, output, dirs_exist_ok=True)

@@ -1,0 +1,96 @@
+"""Training the accurate tier, over a frozen encoder or with its upper layers tuned."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import AutoConfig
+
+from registra.learning.batching import token_batches
+from registra.learning.devices import autocast, choose_device, fast_dtype
+from registra.register.accurate import AccurateModel, Reader, layers_of, load_encoder, pooled, pooled_width
+from registra.register.embeddings import Embeddings
+from registra.register.examples import Examples
+from registra.register.fast_training import Fitted, fit_fast, starting_blend
+from registra.register.head import HeadJob, Launch, Prepared
+from registra.register.options import RegisterOptions
+from registra.register.transformer import in_batches, load_tokenizer, loading, tokenise
+
+log = logging.getLogger(__name__)
+
+_MAX_TOKENS = 256
+_TUNING_BATCH_TOKENS = 8192
+
+
+class FrozenJob(HeadJob):
+    """Each worker passes its texts through the encoder once, and the epochs cost next to nothing."""
+
+    def __init__(self, examples: Examples, options: RegisterOptions, seed: int) -> None:
+        with loading(options.encoder):
+            super().__init__(examples, pooled_width(AutoConfig.from_pretrained(options.encoder)), seed)
+        self.options = options
+
+    def describe(self) -> Mapping[str, Any]:
+        return {"classes": self.classes, **self.options.model_dump(mode="json", exclude={"device"})}
+
+    def inputs(self, tokens: Sequence[Any]) -> Any:
+        device = choose_device(self.options.device)
+        encoder = load_encoder(self.options.encoder, fast_dtype(device), self.options.layers).to(device)
+        return torch.from_numpy(in_batches(partial(pooled, encoder), tokens, device))
+
+
+class TuningJob(FrozenJob):
+    max_gradient_norm = 1.0
+
+    def __init__(self, examples: Examples, options: RegisterOptions, seed: int) -> None:
+        super().__init__(examples, options, seed)
+        self.epochs = options.tuned_epochs
+
+    def network(self) -> nn.ModuleDict:
+        encoder = load_encoder(self.options.encoder, torch.float32, self.options.layers).requires_grad_(False)
+        layers_of(encoder)[-self.options.tuned_layers :].requires_grad_(True)
+        return nn.ModuleDict({**super().network(), "encoder": encoder})
+
+    def optimizer(self, network: Any) -> torch.optim.Optimizer:
+        optimizer = super().optimizer(network)
+        tuned = [weight for weight in network.encoder.parameters() if weight.requires_grad]
+        optimizer.add_param_group({"params": tuned, "lr": self.options.learning_rate, "weight_decay": 0.01})
+        return optimizer
+
+    def inputs(self, tokens: Sequence[Any]) -> Any:
+        return tokens
+
+    def batches(self, prepared: Prepared, random: np.random.Generator) -> Sequence[Any]:
+        return token_batches([len(row) for row in prepared.inputs], _TUNING_BATCH_TOKENS, int(random.integers(2**31)))
+
+    def features(self, network: Any, inputs: Any, batch: np.ndarray, device: str) -> torch.Tensor:
+        with autocast(device):
+            return pooled(network.encoder, [inputs[row] for row in batch])
+
+
+def fit_accurate(
+    examples: Examples, embeddings: Embeddings, options: RegisterOptions, seed: int, launch: Launch
+) -> Fitted[AccurateModel]:
+    training, held_out = examples.split(options.held_out)
+    reader = fit_reader(training, options, seed, launch)
+    fast = fit_fast(examples, embeddings, options, seed, launch)
+    evidence = np.concatenate([fast.evidence, reader.logits(held_out.texts)[:, None]], axis=1)
+    blend, rule, f1 = held_out.settle(evidence, starting_blend(training, [0.2, 0.7, 0.6]), examples.known())
+    return Fitted(AccurateModel(fast.model, reader, blend, rule), evidence, f1)
+
+
+def fit_reader(examples: Examples, options: RegisterOptions, seed: int, launch: Launch) -> Reader:
+    device, max_tokens = choose_device(options.device), options.max_tokens or _MAX_TOKENS
+    tokenizer = load_tokenizer(options.tokenizer or options.encoder)
+    job = (TuningJob if options.tuned_layers else FrozenJob)(examples, options, seed)
+    log.info("training over %s on %d texts", options.encoder, len(examples.texts))
+    tokens = tokenise(tokenizer, examples.texts["text"].to_pylist(), max_tokens)
+    network = launch(job, job.rows(examples, tokens)).network
+    encoder = network.encoder if options.tuned_layers else load_encoder(options.encoder, torch.bfloat16, options.layers)
+    # Rounded as it will be stored, so that calibration sees the model that is used.
+    encoder = encoder.to(torch.bfloat16).to(device, fast_dtype(device))
+    return Reader(tokenizer, encoder, network.head, max_tokens, examples.languages)

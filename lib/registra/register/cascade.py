@@ -1,0 +1,55 @@
+"""The fast model for every text, and an accurate one for those that leave it in doubt."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from registra.errors import UsageError
+from registra.learning.model import read_manifest
+from registra.register import KINDS
+from registra.register.decision import RegisterModel
+from registra.register.fast import FastModel
+
+
+class Cascade(RegisterModel):
+    kind = "register-cascade"
+
+    def __init__(self, fast: FastModel, accurate: RegisterModel, share: float) -> None:
+        """`share` of the fast model's held-out texts would have gone to the accurate one."""
+        if fast.classes != accurate.classes:
+            differing = ", ".join(sorted(set(fast.classes) ^ set(accurate.classes)))
+            raise UsageError(f"only one of the cascade's two models knows {differing}: train both on the same labels")
+        super().__init__(accurate.rule, accurate.languages)
+        self.fast, self.accurate, self.share = fast, accurate, share
+
+    def estimate(self, batch: pa.Table) -> np.ndarray:
+        probabilities = self.fast.probabilities(batch)
+        if (unsure := self.unsure(probabilities, self.share)).any():
+            probabilities[unsure] = self.accurate.probabilities(batch.filter(unsure))
+        return probabilities
+
+    def unsure(self, probabilities: np.ndarray, share: float) -> np.ndarray:
+        """The limit is fixed, so a text's route does not depend on its batch. An unread text is unsure too."""
+        doubts = self.fast.doubts
+        limit = np.interp(1 - share, np.linspace(0, 1, len(doubts)), [-1, *doubts[1:-1], len(self.classes)])
+        return ~(self.rule.doubt(probabilities) <= limit)
+
+    def at_shares(self, batch: pa.Table, shares: Sequence[float]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each share, which texts are sent on and the resulting probabilities. Each model runs once."""
+        fast, accurate = self.fast.probabilities(batch), self.accurate.probabilities(batch)
+        sent = [self.unsure(fast, share) for share in shares]
+        return [(unsure, np.where(unsure[:, None], accurate, fast)) for unsure in sent]
+
+    def write(self, folder: Path) -> Mapping[str, Any]:
+        self.fast.save(folder / "fast")
+        self.accurate.save(folder / "accurate")
+        return {"share": self.share}
+
+    @classmethod
+    def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
+        accurate = resolve_name(KINDS[read_manifest(folder / "accurate")["kind"]]).load(folder / "accurate", device)
+        return cls(FastModel.load(folder / "fast"), accurate, manifest["share"])

@@ -1,0 +1,66 @@
+"""Subword embeddings from a multilingual encoder, with what tells languages apart taken out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import wordfreq
+from transformers import AutoModel
+from transformers.utils import cached_file
+
+from registra.errors import RegistraError
+from registra.register.subwords import Subwords, bag
+from registra.register.transformer import load_tokenizer, loading
+
+# Where wordfreq's codes are not those of language identification.
+_CODES = {"fil": ("tl",), "nb": ("no",), "sh": ("hr", "bs")}
+_UNSPACED = ("ja", "zh")
+_TEXTS, _WORDS = 100, 300
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    subwords: Subwords
+    matrix: np.ndarray
+    """One row per subword, with values of about unit variance."""
+    languages: tuple[str, ...]
+    """Those whose texts now look alike."""
+
+
+def load_embeddings(name: str) -> Embeddings:
+    """A classifier over raw embeddings takes a new language's mean for evidence: 41 F1 there, and 56 without it.
+
+    No corpus is needed to find each language's mean: texts of words drawn by their frequency will do."""
+    subwords, matrix = _read(name)
+    matrix -= matrix.mean(axis=0)
+    matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix) / matrix.shape[1]).clip(1e-9)[:, None]
+    languages = sorted(wordfreq.available_languages("small"))
+    means = np.array([_mean(language, subwords, matrix) for language in languages])
+    # A narrow encoder cannot spare a direction for every language.
+    directions = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2]
+    directions = directions[: min(len(languages) - 1, matrix.shape[1] // 8)]
+    for part in np.array_split(matrix, 64):
+        part -= part @ directions.T @ directions
+    return Embeddings(subwords, matrix, tuple(code for given in languages for code in _CODES.get(given, (given,))))
+
+
+def _read(name: str) -> tuple[Subwords, np.ndarray]:
+    with loading(name):
+        model = cached_file(name, "sentencepiece.bpe.model", _raise_exceptions_for_missing_entries=False)
+        if not model:
+            raise RegistraError(f"{name} has no sentencepiece.bpe.model: set registers.embeddings to an XLM-R model")
+        weights = AutoModel.from_pretrained(name, dtype=torch.float32).get_input_embeddings().weight.detach()
+    subwords, tokenizer = Subwords(Path(model).read_bytes()), load_tokenizer(name)
+    pieces = subwords.processor.id_to_piece(list(range(subwords.processor.get_piece_size())))
+    return subwords, weights[tokenizer.convert_tokens_to_ids(pieces)].numpy()
+
+
+def _mean(language: str, subwords: Subwords, matrix: np.ndarray) -> np.ndarray:
+    # The frequency list is in bands of a hundredth of a power of ten, and is not kept in memory when read this way.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language])
+    words = np.array([word for band in bands for word in band], object)
+    frequencies = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
+    drawn = np.random.default_rng(0).choice(words, (_TEXTS, _WORDS), p=frequencies / frequencies.sum())
+    texts = [("" if language in _UNSPACED else " ").join(row) for row in drawn]
+    return np.mean([found.shares @ matrix[found.ids] for found in map(bag, subwords(texts))], axis=0)

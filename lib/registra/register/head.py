@@ -1,0 +1,96 @@
+"""The top of both trained tiers, from a text's features to its logits, and what their training shares."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from registra.learning.job import Job
+from registra.learning.launcher import Trained
+from registra.register.examples import Examples
+from registra.register.fast import language_numbers
+from registra.register.scheme import PARENT
+
+Launch = Callable[[Job, pa.Table], Trained]
+_HIDDEN, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 384, 0.35, 0.3
+_EPOCHS, _RATE, _DECAY = 20, 3e-3, 0.3
+# Adam moves every weight about as far, and a bias has farther to go.
+LANGUAGE_BIAS_SCALE = 5
+_STEPS_PER_EPOCH = 36
+
+
+class Head(nn.Module):
+    """Each training language has its own bias, so that the rest need not learn which registers it is rich in."""
+
+    def __init__(self, features: int, classes: int, languages: int) -> None:
+        super().__init__()
+        self.standardise = nn.BatchNorm1d(features, affine=False)
+        self.hidden, self.output = nn.Linear(features, _HIDDEN), nn.Linear(_HIDDEN, classes)
+        self.language_bias = nn.Embedding(languages + 1, classes, padding_idx=0)
+        nn.init.zeros_(self.language_bias.weight)
+        nn.init.constant_(self.output.bias, -2.5)
+
+    def forward(self, features: torch.Tensor, languages: torch.Tensor) -> torch.Tensor:
+        self.standardise.train(self.training and len(features) > 1)
+        hidden = self.hidden(nn.functional.dropout(self.standardise(features), _INPUT_DROPOUT, self.training)).relu()
+        logits = self.output(nn.functional.dropout(hidden, _HIDDEN_DROPOUT, self.training))
+        return logits + LANGUAGE_BIAS_SCALE * self.language_bias(languages)
+
+
+class Prepared(NamedTuple):
+    inputs: Any
+    languages: torch.Tensor
+    targets: np.ndarray
+
+
+class HeadJob(Job):
+    """Its rows hold `tokens`, `language` as a number, and `targets`, which are negative where they are unknown."""
+
+    def __init__(self, examples: Examples, width: int, seed: int) -> None:
+        self.classes, self.languages = examples.classes, examples.languages
+        self.width, self.seed, self.epochs = width, seed, _EPOCHS
+
+    def rows(self, examples: Examples, tokens: Sequence[Any]) -> pa.Table:
+        targets = np.where(examples.counted(examples.known()), examples.targets, -1)
+        return pa.table(
+            {
+                "tokens": pa.array(tokens, pa.list_(pa.int32())),
+                "language": language_numbers(examples.texts, self.languages),
+                "targets": pa.array(list(targets), pa.list_(pa.float32())),
+            }
+        )
+
+    @abstractmethod
+    def inputs(self, tokens: Sequence[np.ndarray]) -> Any:
+        """What `features` draws on, worked out once for a worker's texts."""
+
+    def features(self, network: Any, inputs: Any, batch: np.ndarray, device: str) -> torch.Tensor:
+        return inputs[batch].to(device)
+
+    def network(self) -> nn.ModuleDict:
+        return nn.ModuleDict({"head": Head(self.width, len(self.classes), len(self.languages))})
+
+    def optimizer(self, network: Any) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(network.head.parameters(), _RATE, weight_decay=_DECAY, fused=True)
+
+    def prepare(self, rows: pa.Table) -> Prepared:
+        inputs = self.inputs(list(rows["tokens"].to_numpy()))
+        return Prepared(inputs, torch.tensor(rows["language"].to_numpy()), np.stack(rows["targets"].to_numpy()))
+
+    def batches(self, prepared: Prepared, random: np.random.Generator) -> Sequence[np.ndarray]:
+        size = np.clip(len(prepared.targets) // _STEPS_PER_EPOCH, 16, 256)
+        return np.array_split(random.permutation(len(prepared.targets)), -(-len(prepared.targets) // size))
+
+    def learning_rate_factor(self, progress: float) -> float:
+        return min(progress / 0.03, 1 - progress)
+
+    def loss(self, network: Any, prepared: Prepared, batch: np.ndarray, device: str) -> torch.Tensor:
+        features = self.features(network, prepared.inputs, batch, device)
+        logits, targets = network.head(features, prepared.languages[batch].to(device)), prepared.targets[batch]
+        weights = (targets >= 0) * np.array([0.5 if code in PARENT else 1 for code in self.classes])
+        wanted, counted = (torch.tensor(part).to(logits) for part in (targets.clip(0), weights))
+        return nn.functional.binary_cross_entropy_with_logits(logits, wanted, counted)
