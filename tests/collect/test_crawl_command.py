@@ -15,7 +15,7 @@ from registra.lake.tables.records import FORGOTTEN
 from registra.pipelines import crawl as pipeline
 from registra.pipelines.job import open_job
 from registra.settings import load_settings
-from registra.text.digest import digest
+from registra.text.forgetting import url_digest
 
 WORDS = "river garden window market winter letter morning bridge teacher harbour forest kitchen village story".split()  # noqa: SIM905
 LOCAL = ["crawl.allow_private_hosts=true", "crawl.backoff=0", "crawl.delay=0.05", "crawl.timeout=600"]
@@ -71,7 +71,7 @@ def test_a_crawl_its_revisit_and_forgetting(spark, site, registra, tmp_path):
     before, after = sorted(lake.rows("documents", url=urls[1]), key=lambda row: row["fetched_at"])
     assert "page v2" in after["text"] and (before["superseded_by"], after["superseded_by"]) == (after["doc_id"], None)
 
-    lake.append_rows(FORGOTTEN, [{"digest": digest("url", urls[1])}])
+    lake.append_rows(FORGOTTEN, [{"digest": url_digest(urls[1])}])
     with open_job("forget", load_settings(lake=lake.uri)) as job:
         pipeline.erase_collected(job)
     stored = b"".join(gzip.decompress(path.read_bytes()) for path in (tmp_path / "lake/archives").iterdir())

@@ -65,8 +65,13 @@ def test_a_round_that_makes_dev_worse_is_dropped_and_ends_the_loop():
 
 def test_the_loop_stops_when_dev_gains_nothing_for_a_while():
     done, _ = rounds([0] * 5, [-9, 5, 6, 7, 8, 9], patience=2)
-    assert [each.metrics["accepted"] for each in done] == [2, 4, 0]
+    assert [each.metrics["accepted"] for each in done] == [2, 1, 1]
     assert len(rounds([0] * 5, [-9, 5, 6, 7, 8, 9], patience=1)[0]) == 2
+
+
+def test_a_class_without_confident_texts_holds_the_others_to_a_twentieth():
+    (only,), _ = rounds([0], range(10, 110), rounds=1)
+    assert (only.metrics["accepted_cold"], only.metrics["accepted_hot"]) == (0, 5)
 
 
 def test_the_paper_takes_every_confident_text_and_gives_a_fifth_to_dev():

@@ -122,7 +122,8 @@ def test_a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query
     }
 
     [stored] = query(
-        f"SELECT confidence FROM labels JOIN segments USING (segment_id) WHERE model_version = '{version}' AND text LIKE 'Zygo%'"
+        f"SELECT confidence FROM labels JOIN segments USING (segment_id) "
+        f"WHERE model_version = '{version}' AND text LIKE 'Zygo%'"
     )
     for model in (load_model("formality", home / "lake"), load_model("models:/registra-formality/1", home / "lake")):
         assert model.predict([SECRET])[0].confidence == pytest.approx(stored[0], abs=1e-3)

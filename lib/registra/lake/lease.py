@@ -1,6 +1,8 @@
 """One writer at a time: Delta is atomic per table, and on S3 safe for one driver only."""
 
+import _thread
 import json
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -16,6 +18,8 @@ from registra.lake.store import Lake
 # A store has no locks, so there the holder renews a file; one that misses six renewals counts as dead.
 LIFETIME_SECONDS = 120.0
 RENEWALS_PER_LIFETIME = 6
+
+log = logging.getLogger(__name__)
 
 
 class LakeBusy(RegistraError):
@@ -54,9 +58,15 @@ def renewed_lease(files: AbstractFileSystem, folder: str, lifetime: float) -> It
         files.pipe_file(path, json.dumps({"expires": time.time() + seconds}).encode(), mode=mode)
 
     def renew() -> None:
+        renewed = time.monotonic()
         while not released.wait(lifetime / RENEWALS_PER_LIFETIME):
-            with suppress(OSError):
+            with suppress(Exception):  # Each store has errors of its own, and the next try may pass.
                 hold(lifetime)
+                renewed = time.monotonic()
+            if time.monotonic() - renewed > lifetime * 3 / 4:
+                log.error("stopping: the lease in %s cannot be renewed, so another job could start writing", folder)
+                _thread.interrupt_main()
+                return
 
     try:
         hold(lifetime, mode="create")

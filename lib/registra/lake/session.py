@@ -20,7 +20,7 @@ DELTA = {
 }
 # Rows are whole texts, so Spark's usual 10,000 rows a batch would take gigabytes.
 TEXT_ROWS = {
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "1000",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
     "spark.sql.parquet.columnarReaderBatchSize": "512",
     "spark.sql.session.timeZone": "UTC",
 }
@@ -50,6 +50,8 @@ def is_local(spark: SparkSession) -> bool:
 
 def spark_path(uri: str) -> str:
     """Hadoop's name for a location that Python and delta-rs call `uri`."""
+    if "://" not in uri:  # On a cluster, a bare path would mean HDFS.
+        return f"file:{uri}"
     return uri.replace("s3://", "s3a://", 1) if uri.startswith("s3://") and not _on_databricks() else uri
 
 
@@ -74,6 +76,8 @@ def _start(options: SparkOptions, s3: bool) -> SparkSession:
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.parquet.compression.codec": "zstd",
         "spark.hadoop.parquet.compression.codec.zstd.level": "1",
+        # A row group is the least that a task reads, and Parquet's 128 MB of text would be minutes on one core.
+        "spark.hadoop.parquet.block.size": str(16 << 20),
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         **DELTA,
     }

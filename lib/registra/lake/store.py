@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import fsspec
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
 from deltalake.exceptions import TableNotFoundError
@@ -13,6 +12,7 @@ from deltalake.exceptions import TableNotFoundError
 from registra.errors import RegistraError, UsageError
 from registra.lake.schema import Table
 from registra.lake.tables import declared_tables
+from registra.sources.streams import filesystem
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
@@ -36,7 +36,7 @@ class Lake:
         location = str(location).removeprefix("file://")
         self.local = "://" not in location
         self.uri = str(Path(location).expanduser().resolve()) if self.local else location.rstrip("/")
-        self.files = fsspec.core.url_to_fs(self.uri)[0]
+        self.files = filesystem(self.uri)[0]
 
     @classmethod
     def existing(cls, location: str | Path | None) -> "Lake":

@@ -6,6 +6,8 @@ from deltalake import DeltaTable, WriterProperties
 from registra.lake.store import Lake
 
 TARGET_FILE_BYTES = 128 << 20
+# A row group is the least that a Spark task reads.
+ROW_GROUP_ROWS = 8192
 
 
 def compact(lake: Lake, from_files: int = 2) -> dict[str, int]:
@@ -16,7 +18,7 @@ def compact(lake: Lake, from_files: int = 2) -> dict[str, int]:
             done = delta.optimize.compact(
                 target_size=TARGET_FILE_BYTES,
                 max_concurrent_tasks=2,
-                writer_properties=WriterProperties(compression="ZSTD"),
+                writer_properties=WriterProperties(compression="ZSTD", max_row_group_size=ROW_GROUP_ROWS),
             )
             delta.create_checkpoint()
             saved[name] = done["numFilesRemoved"] - done["numFilesAdded"]

@@ -2,6 +2,7 @@
 
 Examples are tables with `id`, `label`, `weight`, `given` (false for the loop's own labels) and the model's columns."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from registra.learning.self_training_options import SelfTrainingOptions
 
 Learner = Callable[[pa.Table, pa.Table, int], Classifier]
 Metrics = Mapping[str, float]
+
+LEAST_SHARE = 0.05
 
 
 class Pool(Protocol):
@@ -61,9 +64,10 @@ def self_train(
         yield Round(number, model, examples, history[-1])
 
 
-def quota(confident: Mapping[str, int], options: SelfTrainingOptions) -> int:
-    """How many of its confident texts each class may add."""
-    return (min if options.balanced else max)(confident.values(), default=0)
+def quota(confident: Mapping[str, int], classes: Sequence[str], options: SelfTrainingOptions) -> int:
+    """How many of its confident texts each class may add. A class that the pool lacks does not stop the others."""
+    counts = [confident.get(label, 0) for label in classes]
+    return max(min(counts), math.ceil(max(counts) * LEAST_SHARE)) if options.balanced else max(counts)
 
 
 def is_finished(history: Sequence[Metrics], options: SelfTrainingOptions) -> bool:
@@ -101,7 +105,7 @@ class MemoryPool:
             if row not in self.accepted and prediction.labels and prediction.confidence is not None
             if prediction.confidence >= self.options.threshold
         ]
-        limit = quota(Counter(label for _, _, label in confident), self.options)
+        limit = quota(Counter(label for _, _, label in confident), model.classes, self.options)
         taken = _first_of_each([(row, label) for _, row, label in sorted(confident)], limit)
         self.accepted |= taken
         return Counter(taken.values())

@@ -16,7 +16,7 @@ class SelfTrainingOptions(Section):
     threshold: float = Field(0.9, gt=0, le=1)
     """The confidence from which a text's label is accepted."""
     balanced: bool = True
-    """Accept as many texts of each class as of the rarest, the most confident first."""
+    """Accept as many texts of each class as of the rarest (at least 5% of the commonest), the most confident first."""
     sample_per_class: int = Field(5000, ge=1)
     """The most accepted texts of a class that a round trains on."""
     own_weight: float | None = Field(0.5, gt=0)

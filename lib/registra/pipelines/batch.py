@@ -3,6 +3,7 @@
 Each commit carries the batch's number, so after a kill the next run repeats `commit_batch` and adds what is missing."""
 
 import json
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,6 +24,8 @@ from registra.stages.documents import FORGOTTEN, REJECTED, UNREADABLE, Parsing
 from registra.stages.parse import PARSED, parse, plan_tasks
 
 COUNTS = ("records", "rows", "rejects", "present", "forgotten")
+
+log = logging.getLogger(__name__)
 
 
 def stage_batch(job: Job, files: Sequence[Input], inputs: Sequence[Mapping[str, Any]], parsing: Parsing) -> None:
@@ -84,7 +87,15 @@ def _commit_documents(job: Job, sightings: DataFrame, mark: Mark) -> dict[str, i
     new = sightings.join(repeated.select("row"), "row", "left_anti") if present else sightings
     versions = standing.new_versions(sightings, stored).localCheckpoint()
     changes = standing.changes(new, stored, versions, job.settings.duplicates).localCheckpoint()
-    changed = {row.stored for row in changes.select("stored").distinct().collect()}
+    tally = changes.groupBy("stored").agg(F.count("superseded_by"), F.count("duplicate_of")).collect()
+    changed = {stored: superseded for stored, superseded, _ in tally}
+    job.counts.update(superseded=sum(changed.values()), duplicates=sum(copies for _, _, copies in tally))
+    if changed.get(False):
+        log.warning(
+            "%d new documents share their URL or id with a later one, and stay out of `corpus` as its older "
+            "versions; if they are different texts, name a column of unique ids in ingest.id_column",
+            changed[False],
+        )
     rows = new.withColumn("changed_batch", F.col("batch"))
     if True in changed:
         commit_changes(job, rows.join(changes, "doc_id", "full"), mark)

@@ -30,7 +30,7 @@ from registra.pipelines.search import commit_answers
 from registra.settings import Settings
 from registra.sources.options import IngestOptions
 from registra.stages.crawl import CRAWL, FETCH_COLUMNS, Wave
-from registra.stages.documents import forget_digests
+from registra.text.forgetting import forget_digests
 
 DATASET = "web"
 # The protocol has an index and its sitemaps; some sites nest one index more.

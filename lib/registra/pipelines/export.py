@@ -10,8 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from registra.errors import RegistraError, UsageError
+from registra.formality.passages import CLASSES
 from registra.lake.store import Lake
+from registra.learning.model import UNDETERMINED
 from registra.register.scheme import code_of
+from registra.sources.formats import split_name
+from registra.sources.streams import filesystem
 from registra.text.options import language_codes
 
 _HPLT_COLUMNS = "coalesce(source_id, doc_id) AS id, register_probabilities"
@@ -51,12 +55,17 @@ class Selection:
 
 
 def export(lake: Lake, output: str, style: str | None, selection: Selection) -> dict[str, Any]:
-    style = style or ("parquet" if output.lower().endswith(".parquet") else "jsonl")
+    style = style or split_name(output)[1]
+    if style not in ("jsonl", "parquet", "hplt"):
+        raise UsageError(f"{output}: end the name in .jsonl or .parquet, or give --format")
+    known = lake.sql("SELECT DISTINCT formality FROM corpus ORDER BY 1")[0].drop_null().to_pylist()
+    if unknown := {label.lower() for label in _names(selection.formality)} - {*known, *CLASSES, UNDETERMINED}:
+        raise UsageError(f"unknown formality {', '.join(sorted(unknown))}: the corpus has {', '.join(known) or 'none'}")
     condition, values = selection.condition()
     if style == "hplt":
         condition += " AND cardinality(register_probabilities) > 0"
     rows = lake.stream(f"SELECT {_HPLT_COLUMNS if style == 'hplt' else '*'} FROM corpus WHERE {condition}", values)
-    files, path = fsspec.core.url_to_fs(output)
+    files, path = filesystem(output)
     if files.isdir(path):
         raise UsageError(f"{output} is a folder: name a file, such as {output.rstrip('/')}/corpus.jsonl.gz")
     # Under another name until it is whole, so that nobody reads half an export.

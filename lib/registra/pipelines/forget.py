@@ -10,42 +10,44 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from registra.errors import UsageError
+from registra.errors import RegistraError, UsageError
 from registra.lake import upkeep
 from registra.lake.frames import collect_arrow
-from registra.lake.store import Mark
+from registra.lake.store import Lake, Mark
 from registra.lake.tables import declared_tables
-from registra.lake.tables.records import FORGOTTEN, INPUTS, MODELS, REJECTS
+from registra.lake.tables.records import FORGOTTEN, MODELS, REJECTS
 from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.batch import commit_changes, next_batch
 from registra.pipelines.crawl import erase_collected
 from registra.pipelines.incremental import INGEST
-from registra.pipelines.ingest import finish_interrupted_batch, refuse_changed_key
+from registra.pipelines.ingest import PLAIN, finish_interrupted_batch, refuse_other_authors, stored_authors
 from registra.pipelines.job import Job
 from registra.pipelines.labelling import refresh_corpus
 from registra.sources.pseudonyms import Pseudonyms, pseudonym_key
 from registra.stages import standing
 from registra.stages.batches import map_batches
-from registra.stages.documents import forget_digests
-from registra.text.digest import digest
-from registra.text.urls import canonical_url, domain_of
+from registra.text.forgetting import ascii_host, author_digest, domain_digest, forget_digests, url_digest
+from registra.text.urls import domain_of
 
 log = logging.getLogger(__name__)
 
 
 def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Sequence[str]) -> dict[str, Any]:
-    lake, frames = job.lake, job.frames
+    lake = job.lake
     known = {row["digest"] for row in lake.rows(FORGOTTEN)}
-    asked = {digest(*subject) for subject in _subjects(job, urls, domains, authors)}
+    asked = set(_digests(lake, urls, domains, authors))
     if new := sorted(asked - known):
         lake.append_rows(FORGOTTEN, [{"digest": entry, "run_id": job.run_id} for entry in new])
     finish_interrupted_batch(job)
+    frames = job.frames
 
     with job.step("find"):
         documents = frames.read(DOCUMENTS).select("doc_id", "url", "author")
         found = _covered(documents, known | asked).localCheckpoint()
-        models = _trained_on(job, collect_arrow(found))
+        models, unchecked = _trained_on(job, collect_arrow(found))
+    if found.isEmpty():
+        log.warning("no document matches; any that would is kept out from now on")
     if models:
         log.warning("trained on texts that are now forgotten, so train them again: %s", ", ".join(models))
 
@@ -61,29 +63,26 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
     deleted = {name: count - lake.count(name) for name, count in before.items() if count > lake.count(name)}
     refresh_corpus(job)
     upkeep.vacuum(lake, keep_hours=0)
-    return {"deleted": deleted, "models_trained_on_it": models}
+    return {"deleted": deleted, "models_trained_on_it": models, "models_unchecked": unchecked}
 
 
-def _subjects(
-    job: Job, urls: Sequence[str], domains: Sequence[str], authors: Sequence[str]
-) -> Iterator[tuple[str, str]]:
+def _digests(lake: Lake, urls: Sequence[str], domains: Sequence[str], authors: Sequence[str]) -> Iterator[str]:
     for url in urls:
         if not domain_of(url):
             raise UsageError(f"--url {url}: write the whole address, with https://")
-        yield "url", canonical_url(url)
+        yield url_digest(url)
     for domain in domains:
-        host = domain_of(domain if "://" in domain else f"//{domain}")
-        if not host or "." not in host or domain.partition("://")[2 if "://" in domain else 0].strip("/").count("/"):
+        name = domain.rpartition("://")[2].rstrip("/")
+        if "." not in name or "/" in name or not (host := ascii_host(f"http://{name}")):
             raise UsageError(f"--domain {domain}: write a host such as example.com; for one page, use --url")
-        yield "domain", host
+        yield domain_digest(host)
     for author in authors:
-        has_pseudonyms = job.lake.get_property(INPUTS, "key_check") is not None
         # A name's plain hash could be guessed, so a lake with pseudonyms never holds it.
-        if re.fullmatch(r"user_[0-9a-f]{16}", author) or not has_pseudonyms:
-            yield "author", author
-        if has_pseudonyms or job.settings.ingest.pseudonyms:
-            refuse_changed_key(job.lake, key := pseudonym_key())
-            yield "author", Pseudonyms(key).of(author)
+        if re.fullmatch(r"user_[0-9a-f]{16}", author) or stored_authors(lake) in (None, PLAIN):
+            yield author_digest(author.strip())
+        if stored_authors(lake) != PLAIN:
+            refuse_other_authors(lake, key := pseudonym_key())
+            yield author_digest(Pseudonyms(key).of(author))
 
 
 def _covered(rows: DataFrame, digests: set[str]) -> DataFrame:
@@ -94,15 +93,22 @@ def _covered(rows: DataFrame, digests: set[str]) -> DataFrame:
     return map_batches(rows, step, pa.schema((name, pa.string()) for name in rows.columns))
 
 
-def _trained_on(job: Job, documents: pa.Table) -> list[str]:
+def _trained_on(job: Job, documents: pa.Table) -> tuple[list[str], list[str]]:
+    """The models that learned from these documents, and those of which MLflow cannot tell."""
     ids, authors = set(documents["doc_id"].to_pylist()), set(documents["author"].to_pylist())
     versions = {row["model_version"] for row in job.lake.rows(STYLE_AUTHORS) if row["author"] in authors}
-    for model in job.lake.rows(MODELS) if ids else ():
-        if model["mlflow_run_id"] and (texts := job.tracker.read_table(model["mlflow_run_id"], "trained_on")):
-            # The first column has the id of a document, or of one of its segments.
-            if any(str(name).partition("-")[0] in ids for name in texts.column(0).to_pylist()):
-                versions.add(model["model_version"])
-    return sorted(versions)
+    tracked = [row for row in job.lake.rows(MODELS) if ids and row["mlflow_run_id"] and row["task"] != "style"]
+    unchecked = {model["model_version"] for model in tracked}
+    try:
+        for model in tracked:
+            if texts := job.tracker.read_table(model["mlflow_run_id"], "trained_on"):
+                unchecked.remove(model["model_version"])
+                # The first column has the id of a document, or of one of its segments.
+                if any(str(name).partition("-")[0] in ids for name in texts.column(0).to_pylist()):
+                    versions.add(model["model_version"])
+    except RegistraError as error:  # No reason to keep the texts.
+        log.warning("%s", error)
+    return sorted(versions), sorted(unchecked)
 
 
 def _delete_documents(job: Job, found: DataFrame) -> None:

@@ -18,6 +18,7 @@ from registra.text.digest import digest
 
 # Raise it when a release reads the same files differently enough that lakes should read them again.
 STAGE_VERSION = 1
+PLAIN = "plain"
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,10 @@ def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
 
     log.info("new files: %d, with %.1f MB", len(inputs), sum(file.size for file in inputs) / 1e6)
     read = read_options(inputs, settings.ingest, settings.reddit)
-    refuse_changed_key(job.lake, read.key)
+    if read.key or not settings.ingest.pseudonyms:
+        authors = refuse_other_authors(job.lake, read.key)
+        if stored_authors(job.lake) is None:
+            job.lake.set_property(INPUTS, "authors", authors)
     forgotten = frozenset(row["digest"] for row in job.lake.rows(FORGOTTEN))
     parsing = Parsing(read, settings.extraction, settings.language, forgotten)
     datasets = _name_datasets(job.lake, inputs, settings.ingest.dataset)
@@ -70,17 +74,25 @@ def _version(settings: Settings) -> str:
     return digest(str(STAGE_VERSION), *sorted(changed), size=6)
 
 
-def refuse_changed_key(lake: Lake, key: bytes | None) -> None:
-    if key is None:
-        return
-    stored = lake.get_property(INPUTS, "key_check")
-    if stored is None:
-        lake.set_property(INPUTS, "key_check", key_check(key))
-    elif stored != key_check(key):
+def stored_authors(lake: Lake) -> str | None:
+    """PLAIN, or the check value of the key of the lake's pseudonyms; None while it has no authors."""
+    return lake.get_property(INPUTS, "authors")
+
+
+def refuse_other_authors(lake: Lake, key: bytes | None) -> str:
+    """With two ways of writing names, one person would be two authors. Returns this way; no key means plain."""
+    stored, wanted = stored_authors(lake), key_check(key) if key else PLAIN
+    if stored in (None, wanted):
+        return wanted
+    if PLAIN in (stored, wanted):
         raise UsageError(
-            f"the pseudonyms in {lake.uri} were made with another key, so its authors would get second names: "
-            f"put that key in {KEY_VARIABLE} or in {key_file()}"
+            f"{lake.uri} stores authors {'by name' if stored == PLAIN else 'as pseudonyms'}: use a new lake, "
+            f"or --set ingest.pseudonyms={'false' if stored == PLAIN else 'true'}"
         )
+    raise UsageError(
+        f"the pseudonyms in {lake.uri} were made with another key, so its authors would get second names: "
+        f"put that key in {KEY_VARIABLE} or in {key_file()}"
+    )
 
 
 def _name_datasets(lake: Lake, inputs: Sequence[Input], chosen: str | None) -> dict[str, str]:

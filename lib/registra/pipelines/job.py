@@ -54,7 +54,7 @@ class Job:
         from registra.tracking.runs import Tracker
 
         options = self.settings.tracking
-        return Tracker(*tracking_location(options, self.lake.uri), options.experiment)
+        return Tracker(*tracking_location(options, self.lake.uri), options.experiment, self.lake.uri)
 
     def summary(self) -> dict[str, Any]:
         """What this run added, and the rows that each table now has."""

@@ -79,10 +79,10 @@ def prepare_training(job: Job, seed_file: str, sample_file: str | None = None) -
 def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trained:
     """Run the rounds that this seed and these settings have not had yet, and register the last one kept.
 
-    Texts ingested since it began start a new self-training only `on_new_texts`."""
+    Texts ingested since it began start a new self-training only `on_new_texts`, or if the lake was empty then."""
     identity = _identity(job, training)
     pool_batch = max((row["pool_batch"] for row in job.lake.rows(MODELS, training=identity)), default=None)
-    if pool_batch is None or (on_new_texts and _is_finished(job, identity, pool_batch, training)):
+    if not pool_batch or (on_new_texts and _is_finished(job, identity, pool_batch, training)):
         pool_batch = last_batch(job.lake)
     name, lineage = f"{identity}-{pool_batch}", {"training": identity, "pool_batch": pool_batch}
     parameters = job.settings.model_dump(include={"preset", "seed", "formality"}) | training.options.model_dump()
@@ -111,7 +111,8 @@ def _run_rounds(job: Job, training: Training, name: str, lineage: dict[str, Any]
         return StoredModel(model.save(scratch / str(number)), round_version(name, number))
 
     seed = training.seed
-    pool = LakePool(job.frames, _pool(job, training, lineage["pool_batch"]), name, training.options, save)
+    segments = _pool(job, training, lineage["pool_batch"]).cache()
+    pool = LakePool(job.frames, segments, name, training.options, save)
     done = [row["metrics"] for row in _rounds(job, lineage["training"], lineage["pool_batch"])]
     fit = learner(job.settings.formality)
     job.mlflow_run_id = parent.id
@@ -140,19 +141,20 @@ def _run_rounds(job: Job, training: Training, name: str, lineage: dict[str, Any]
         store_model(job.lake, stored, TASK, round=result.number, metrics=metrics, **lineage, **ids)
         outcome = f"{metrics['accepted']} segments accepted" if metrics["kept"] else "worse, so dropped"
         log.info("round %d: dev accuracy %.3f, %s", result.number, metrics["dev_accuracy"], outcome)
+    segments.unpersist()
 
 
 def _pool(job: Job, training: Training, last: int) -> DataFrame:
     """The features of every segment but those of copies, of replaced versions, and of what dev and test hold."""
     documents = job.frames.read(DOCUMENTS).where(F.col("batch") <= last)
-    signatures = [(signature(words_of(text), addressed=True),) for text in training.held_out]
+    signatures = [(signature(words_of(text)),) for text in training.held_out]
     held_out = job.spark.createDataFrame(signatures, "minhash binary").coalesce(1)
     copies = copies_of(documents, held_out, job.settings.duplicates.threshold)
     # A web passage's id is that of its page, a colon and its offsets.
     pages = sorted({name.rpartition(":")[0] for name in training.seed.dev["id"].to_pylist()} - {""})
     unfit = documents.where(~F.expr(IS_SURVIVOR) | F.col("source_id").isin(pages)).select("doc_id")
     features = job.frames.read(features_table(training.seed.inputs.names)).where(F.col("batch") <= last)
-    return features.join(unfit.unionByName(copies), "doc_id", "left_anti").localCheckpoint()
+    return features.join(unfit.unionByName(copies), "doc_id", "left_anti")
 
 
 def _rounds(job: Job, identity: str, pool_batch: int) -> list[dict[str, Any]]:

@@ -19,8 +19,10 @@ Row = Mapping[str, Any]
 def map_batches(frame: DataFrame, step: Callable[[pa.Table], Iterable[pa.Table]], schema: pa.Schema) -> DataFrame:
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            for result in step(pa.Table.from_batches([batch])):
-                yield from result.select(schema.names).cast(schema).to_batches()
+            rows = max(1, batch.num_rows * BATCH_CHARACTERS // max(1, batch.nbytes))
+            for start in range(0, batch.num_rows, rows):
+                for result in step(pa.Table.from_batches([batch.slice(start, rows)])):
+                    yield from result.select(schema.names).cast(schema).to_batches()
 
     return frame.mapInArrow(run, spark_schema(schema))
 
@@ -44,6 +46,7 @@ def in_tables(rows: Iterable[Row], schema: pa.Schema) -> Iterator[pa.Table]:
     for row in rows:
         pending.append(row)
         characters += len(row.get("text") or "") + len(row.get("comments") or "")
+        characters += sum(map(len, (row.get("metadata") or {}).values()))
         if len(pending) >= BATCH_ROWS or characters >= BATCH_CHARACTERS:
             yield pa.Table.from_pylist(pending, schema)
             pending, characters = [], 0

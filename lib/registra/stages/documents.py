@@ -11,8 +11,9 @@ from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.text.digest import digest
+from registra.text.forgetting import forget_digests
 from registra.text.language import identify_languages
-from registra.text.minhash import signature, words_of
+from registra.text.minhash import NEAR_COPY_WORDS, signature, words_of
 from registra.text.options import LanguageOptions
 from registra.text.urls import canonical_url, domain_of
 
@@ -49,11 +50,7 @@ def outcomes(split: Split, dataset: str, parsing: Parsing) -> Iterator[dict[str,
     source = {"source": split.input.uri}
     try:
         for record in read_split(split, parsing.read):
-            yield source | (
-                _reject(record, "read", record.url)
-                if isinstance(record, Reject)
-                else _outcome(record, dataset, parsing)
-            )
+            yield source | _outcome(record, dataset, parsing)
     except UnreadableInput as error:
         yield source | {"outcome": UNREADABLE, "detail": str(error)}
 
@@ -62,18 +59,12 @@ def page_key(url: str, source_id: str = "", *writer: str) -> str:
     return digest("url", canonical_url(url), source_id, *writer)
 
 
-def forget_digests(url: str | None, author: str | None) -> set[str]:
-    """Every entry of `forgotten` that would cover a text: its author, its URL, its domain and those above it."""
-    subjects = [("author", author)] if author else []
-    if url:
-        labels = (domain_of(url) or "").split(".")
-        subjects += [("url", canonical_url(url)), *(("domain", ".".join(labels[at:])) for at in range(len(labels)))]
-    return {digest(*subject) for subject in subjects}
-
-
-def _outcome(record: Record, dataset: str, parsing: Parsing) -> dict[str, Any]:
-    if parsing.forgotten and not parsing.forgotten.isdisjoint(forget_digests(record.url, record.author)):
+def _outcome(record: Record | Reject, dataset: str, parsing: Parsing) -> dict[str, Any]:
+    author = None if isinstance(record, Reject) else record.author
+    if parsing.forgotten and not parsing.forgotten.isdisjoint(forget_digests(record.url, author)):
         return {"outcome": FORGOTTEN}
+    if isinstance(record, Reject):
+        return _reject(record, "read", record.url)
     page = page_of(record, parsing.extraction)
     if isinstance(page, Reject):
         return _reject(page, "extract", record.url)
@@ -82,7 +73,9 @@ def _outcome(record: Record, dataset: str, parsing: Parsing) -> dict[str, Any]:
     if parsing.language.keep and language not in parsing.language.keep:
         detail = f"the language is {language or 'unknown'}"
         return _reject(Reject(record.position, Reason.LANGUAGE, detail), "language", record.url)
-    key, words = _key(record, dataset, page), words_of(text)
+    key, words = _key(record, dataset, page), words_of(page.text)
+    # Under a short stub, the comments are what tells two pages apart.
+    signed = words if len(words) >= NEAR_COPY_WORDS else words + words_of(page.comments)
     return {
         "doc_id": digest(key, page.title, page.text, page.comments),
         "key": key,
@@ -95,27 +88,27 @@ def _outcome(record: Record, dataset: str, parsing: Parsing) -> dict[str, Any]:
         "text": page.text,
         "comments": page.comments or None,
         "language": language,
-        "word_count": len(words) if page.text else 0,
+        "word_count": len(words),
         "author": record.author,
         "thread_id": record.thread_id,
         "community": record.community,
         "created_at": record.created_at,
         "fetched_at": record.fetched_at,
         "metadata": record.metadata,
-        "minhash": signature(words, record.author, addressed=bool(record.url)),
+        "minhash": signature(signed, record.author),
     }
 
 
 def _key(record: Record, dataset: str, page: Page) -> str:
     if record.platform_id:
         return digest("platform", record.platform_id)
-    if record.url:
+    if record.url and domain_of(record.url):
         # The rows of a table can share an address, as the reviews of one product do.
         writer = (record.author, page.text) if record.author and not record.source_id else ()
         return page_key(record.url, record.source_id or "", *writer)
     if record.source_id:
         return digest("id", dataset, record.source_id)
-    context = (record.author, record.thread_id, record.created_at, sorted(record.metadata.items()))
+    context = (record.url, record.author, record.thread_id, record.created_at, sorted(record.metadata.items()))
     return digest("row", dataset, page.title, page.text, *map(str, context))
 
 

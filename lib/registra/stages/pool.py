@@ -44,8 +44,9 @@ class LakePool:
         confident = scored.where((F.size("labels") > 0) & (F.col("confidence") >= self.options.threshold)).cache()
         try:
             counts = _count_labels(confident)
-            limit = quota(counts, self.options)
-            accepted = _first_of_each(confident, limit, F.desc("confidence"))
+            limit = quota(counts, model.classes, self.options)
+            takes_all = all(count <= limit for count in counts.values())
+            accepted = confident if takes_all else _first_of_each(confident, limit, F.desc("confidence"))
             lineage = {"task": F.lit(model.task), "model_version": F.lit(stored.version), "round": F.lit(number)}
             self.frames.append(LABELS, accepted.withColumns(lineage), Mark(self.training, number))
         finally:

@@ -13,7 +13,7 @@ BAND_BYTES = 8 * VALUE_BYTES
 SHINGLE_WORDS = 5
 # Below this many words, two texts are copies only if they are equal and so are their authors.
 NEAR_COPY_WORDS = 30
-# Below this many, anyone could have written it: with no author or address, it is nobody's copy.
+# Below this many, anyone could have written it: with no author, it is nobody's copy.
 STOCK_PHRASE_WORDS = 8
 
 _MULTIPLIERS = np.frombuffer(shake_128(b"registra").digest(4 * BANDS * 8), "<u4")[:, None] | np.uint32(1)
@@ -30,9 +30,9 @@ def words_of(text: str) -> list[bytes]:
     return encoded.replace(b"\xc2\xa0", b" ").split()
 
 
-def signature(words: list[bytes], author: str | None = None, addressed: bool = False) -> bytes | None:
+def signature(words: list[bytes], author: str | None = None) -> bytes | None:
     """112 MinHash values over word 5-grams; for a short text, one band that only its exact copies share."""
-    if len(words) < STOCK_PHRASE_WORDS and not author and not addressed:
+    if len(words) < STOCK_PHRASE_WORDS and not author:
         return None
     if len(words) < NEAR_COPY_WORDS:
         return blake2b(b" ".join([(author or "").encode(), *words]), digest_size=BAND_BYTES).digest()

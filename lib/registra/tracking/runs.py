@@ -16,6 +16,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param
 
 from registra.errors import RegistraError
+from registra.text.digest import digest
 
 KEY_TAG = "registra.key"
 
@@ -61,10 +62,14 @@ class Run:
 
 
 class Tracker:
-    def __init__(self, uri: str, artifacts: str | None, experiment: str) -> None:
+    def __init__(self, uri: str, artifacts: str | None, experiment: str, lake: str) -> None:
+        self.lake = lake
         try:
             self.client = MlflowClient(uri, uri)
             found = self.client.get_experiment_by_name(experiment)
+            if found and artifacts and found.artifact_location != artifacts:
+                # The lake was moved or copied, and an experiment's artifacts cannot follow it.
+                found = self.client.get_experiment_by_name(experiment := f"{experiment} at {lake}")
             self.experiment = found.experiment_id if found else self.client.create_experiment(experiment, artifacts)
         except MlflowException as error:
             place = uri.rpartition("@")[2]  # Without a password.
@@ -75,6 +80,7 @@ class Tracker:
         self, name: str, parameters: Mapping[str, Any] | None = None, parent: Run | None = None, key: str | None = None
     ) -> Iterator[Run]:
         """A run that ends as finished or failed with the block. The same `key` resumes the same run."""
+        key = key and digest(self.lake, key)  # Lakes can share a server.
         earlier = key and self.client.search_runs([self.experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=1)
         if earlier:
             run = Run(self.client, earlier[0].info.run_id)
@@ -94,7 +100,11 @@ class Tracker:
 
     def read_table(self, run_id: str, name: str) -> pa.Table | None:
         """What `Run.log_table` kept, if it did."""
-        if f"{name}.parquet" not in {file.path for file in self.client.list_artifacts(run_id)}:
+        try:
+            kept = {file.path for file in self.client.list_artifacts(run_id)}
+        except MlflowException as error:
+            raise RegistraError(f"cannot read MLflow's run {run_id}: {error.message}") from error
+        if f"{name}.parquet" not in kept:
             return None
         with tempfile.TemporaryDirectory() as scratch:
             return pq.read_table(self.client.download_artifacts(run_id, f"{name}.parquet", scratch))
