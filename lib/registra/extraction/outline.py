@@ -134,7 +134,9 @@ def outline(tree: LexborHTMLParser) -> Outline:
                 end_block()
             child = node.first_child
             if child is not None and (
-                role < _SPAN or (role == _BLOCK and node.id not in _ASIDE_IDS) or not _is_passed_over(node, role)
+                role < _SPAN
+                or (role == _BLOCK and node.id not in _ASIDE_IDS)
+                or not _is_passed_over(node, role, len(open_elements))
             ):
                 if len(open_elements) >= MAX_DEPTH:
                     raise too_deep()
@@ -193,11 +195,13 @@ def _starts_anew(before: str, after: str) -> bool:
     return after[:1].isupper() and (before[-1:].islower() or before[-1:].isdigit() or before[-1:] in ".:!?")
 
 
-def _is_passed_over(element: LexborNode, role: int) -> bool:
+def _is_passed_over(element: LexborNode, role: int, depth: int) -> bool:
     """Menus hold a third of a page's nodes and are never its text, so the walk does not enter them."""
     if role == _SPAN:
         attributes = element.attributes
         return bool(attributes) and _is_unseen(f"{attributes.get('class')} {attributes.get('style')}")
+    if depth > 40:  # Each look reads all that lies below, so nested looks must be few.
+        return False
     if role == _MENU or (role in (_ASIDE, _BLOCK) and len(element.css("a")) > 3):
         # One that was left unclosed has swallowed the page.
         return element.css_first("h1, h2, main, p" if element.tag == "header" else "h1, main, p + p + p") is None
