@@ -1,11 +1,12 @@
 """Registra's models in MLflow's own format, in both directions."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import mlflow.artifacts
-from mlflow import MlflowException
+from mlflow import MlflowClient, MlflowException
 
 from registra.catalog import load_folder
 from registra.errors import RegistraError
@@ -15,10 +16,23 @@ from registra.learning.model import MANIFEST, Classifier, Encoder
 def download_model(uri: str, tracking_uri: str | None) -> Path:
     """The folder of a model at a `models:/` or `runs:/` URI."""
     try:
-        root = mlflow.artifacts.download_artifacts(uri, tracking_uri=tracking_uri, registry_uri=tracking_uri)
+        root = mlflow.artifacts.download_artifacts(_source(uri, tracking_uri), tracking_uri=tracking_uri)
     except MlflowException as error:
         raise RegistraError(f"cannot get {uri} from MLflow: {error.message}") from error
     return min(Path(root).rglob(MANIFEST), key=lambda path: len(path.parts), default=Path(root, MANIFEST)).parent
+
+
+def _source(uri: str, tracking_uri: str | None) -> str:
+    """`download_artifacts` looks names up in MLflow's global registry, whichever one it is given."""
+    named = re.fullmatch(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>.+)|/(?P<version>\d+|latest))", uri)
+    if not named or not tracking_uri:
+        return uri
+    client, name, version = MlflowClient(tracking_uri, tracking_uri), named["name"], named["version"]
+    if named["alias"]:
+        version = client.get_model_version_by_alias(name, named["alias"]).version
+    elif version == "latest":
+        version = max(int(each.version) for each in client.get_registered_model(name).latest_versions)
+    return str(client.get_model_version_download_uri(name, str(version)))
 
 
 class _Predictor:
