@@ -46,7 +46,7 @@ def versions(lake):
     return {name: table.version() for name, table in lake.tables().items() if name != "runs"}
 
 
-def test_the_papers_chain_in_one_command_then_nothing_new_then_drift(spark, site, registra, tmp_path):
+def test_the_papers_chain_in_one_command_then_nothing_new_drift_and_growth(spark, site, registra, tmp_path):
     # Half of a seed text each: a whole one would stay out of self-training as a copy of a test text.
     pages = {label: [f"{SENTENCES[label][3]} {end}" for end in SENTENCES[label][:3]] for label in ("casual", "formal")}
     sites = {
@@ -101,7 +101,7 @@ def test_the_papers_chain_in_one_command_then_nothing_new_then_drift(spark, site
     labelled = {row["text"]: row["formality"] for row in lake.rows(CORPUS)}
     assert set(labelled) == {*pages["casual"], *pages["formal"]} and set(labelled.values()) <= set(SENTENCES)
     assert [row["round"] for row in lake.rows("models", model_version=summary["models"]["formality"])] == [None]
-    assert [row["metrics"]["accepted"] > 0 for row in lake.rows("models", round=2)] == [True]
+    assert lake.rows("models", round=1)[0]["metrics"]["accepted"] > 0 and lake.rows("models", round=2)
     table = Counter((labelled[text], register) for register, found in pages.items() for text in found)
     assert {(row["label"], row["query_register"]): row["segments"] for row in summary["labels_by_query"]} == table
 
@@ -119,7 +119,15 @@ def test_the_papers_chain_in_one_command_then_nothing_new_then_drift(spark, site
     for _ in range(2):  # A scheduler's retry must not hide it.
         assert "rejected went from 0% to 100%" in refresh(status=1)["problems"][0]
     assert refresh("--set=refresh.drift.reject_rate=1")["status"] == "succeeded"
-    assert refresh()["drift"] == []
+
+    more = [{"text": f"{SENTENCES['neutral'][3]} {end}"} for end in SENTENCES["neutral"][:2]]
+    (tmp_path / "french.jsonl").write_text("\n".join(map(json.dumps, more)))
+    changes["refresh.inputs"] = tmp_path / "french.jsonl"
+    grown = refresh()
+    assert grown["drift"] == [] and len({row["pool_batch"] for row in lake.rows("models", round=1)}) == 2
+    scores = {row["setting"]: row for row in lake.rows("evaluations", experiment="promote")}
+    winner = max(scores["candidate"], scores["current"], key=lambda row: row["value"])
+    assert grown["models"]["formality"] == winner["model_version"]
 
 
 def test_drift_is_the_rise_in_rejects_and_the_share_that_changed_class(tmp_path):

@@ -1,5 +1,6 @@
 """A whole recipe, unattended: lexicon, search, crawl, ingest, drift, self-training, labels. Only new work is done."""
 
+import logging
 import math
 from dataclasses import asdict
 from typing import Any
@@ -10,10 +11,10 @@ from registra.collect.providers import provider_of
 from registra.collect.seeds import read_seeds
 from registra.errors import RegistraError, UsageError
 from registra.formality.seed import read_seed
-from registra.lake.models import find_model
+from registra.lake.models import current_version, find_model
 from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON
-from registra.lake.tables.records import INPUTS, MODELS, RUNS
+from registra.lake.tables.records import EVALUATIONS, INPUTS, MODELS, RUNS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines import crawl, search
 from registra.pipelines.drift import Drift, measure_drift
@@ -22,12 +23,14 @@ from registra.pipelines.ingest import ingest, new_inputs
 from registra.pipelines.job import Job
 from registra.pipelines.labelling import chosen_models, label_corpus
 from registra.pipelines.lexicon import read_lexicon, store_lexicon
-from registra.pipelines.models import use_model
-from registra.pipelines.self_train import Training, prepare_training, self_train
+from registra.pipelines.promote import promote
+from registra.pipelines.self_train import TASK, Training, prepare_training, self_train
 from registra.settings import Settings
 from registra.sources.listing import list_inputs
 
 ACCEPTED_BATCH = "accepted_batch"
+
+log = logging.getLogger(__name__)
 
 
 def refresh(job: Job) -> dict[str, Any]:
@@ -35,13 +38,14 @@ def refresh(job: Job) -> dict[str, Any]:
     lake, settings, recipe = job.lake, job.settings, job.settings.refresh
     _check_recipe(lake, settings)
     seeds = read_seeds(recipe.crawl)
-    training = prepare_training(job, recipe.seed_file) if recipe.seed_file else None
     job.counts[ACCEPTED_BATCH] = _accepted_batch(lake)
     problems, outcomes = [], {}
 
     if recipe.wiktionary and (dump := _new_dump(lake, recipe.wiktionary)):
         store_lexicon(job, read_lexicon(recipe.wiktionary))
         lake.set_property(LEXICON, "dump", dump)
+    # After the lexicon, which the seed's features are read from.
+    training = prepare_training(job, recipe.seed_file) if recipe.seed_file else None
     if recipe.search:
         try:
             search.search(job)
@@ -73,8 +77,6 @@ def preview(settings: Settings) -> dict[str, Any]:
     """What `refresh` would do, as far as that is known with no request sent and nothing written."""
     lake, recipe = Lake(settings.lake), settings.refresh
     _check_recipe(lake, settings)
-    if recipe.seed_file:
-        read_seed(recipe.seed_file, settings.seed)
     files = new_inputs(lake, recipe.inputs, settings)
     if recipe.crawl or recipe.search:
         files += new_inputs(lake, crawl.archives(lake), crawl.archive_settings(settings))
@@ -97,6 +99,8 @@ def _check_recipe(lake: Lake, settings: Settings) -> None:
         raise UsageError("the recipe collects nothing: set refresh.search, refresh.crawl or refresh.inputs")
     if recipe.search:
         provider_of(settings.search)
+    if recipe.seed_file:
+        read_seed(recipe.seed_file, settings.seed)
     list_inputs(recipe.inputs, settings.ingest, skip=lake.uri)
     chosen_models(settings)
 
@@ -131,9 +135,14 @@ def _check_drift(job: Job) -> list[Drift]:
 def _retrain(job: Job, training: Training) -> None:
     grown = job.lake.count(DOCUMENTS) >= _documents_to_retrain(job.lake, job.settings.refresh.retrain_growth)
     model = self_train(job, training, on_new_texts=grown).model
-    # A model that was current before has been replaced on purpose.
-    if not (find_model(job.lake, model.version) or {}).get("promoted_at"):
-        use_model(job, model)
+    # Each model is a candidate once: one that was refused, or replaced on purpose, stays so.
+    was_current = (find_model(job.lake, model.version) or {}).get("promoted_at")
+    if was_current or job.lake.rows(EVALUATIONS, experiment="promote", model_version=model.version):
+        return
+    try:
+        promote(job, model.version, TASK, dev_files=(), force=not current_version(job.lake, TASK))
+    except RegistraError as refusal:
+        log.warning("registra promote: %s", refusal)
 
 
 def _documents_to_retrain(lake: Lake, growth: float) -> int:
