@@ -123,7 +123,9 @@ def _parse_override(override: str) -> dict[str, Any]:
 def _explain(problem: Mapping[str, Any]) -> str:
     path = [str(part) for part in problem["loc"]]
     if problem["type"] == "extra_forbidden":
-        section = reduce(lambda parent, name: subsections(parent).get(name, parent), path[:-1], Settings)
+        section: type[Section] = Settings
+        for name in path[:-1]:
+            section = subsections(section).get(name, section)
         near = difflib.get_close_matches(path[-1].lower(), section.model_fields, n=1)
         hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(section.model_fields)}"
         return f"unknown setting {'.'.join(path)}: {hint}"

@@ -21,7 +21,7 @@ def spark_schema(schema: pa.Schema) -> StructType:
 
 def collect_arrow(frame: DataFrame) -> pa.Table:
     """A small DataFrame on the driver. Spark 3.5 lacks `toArrow`."""
-    batches = frame._collect_as_arrow()
+    batches = frame._collect_as_arrow()  # type: ignore[operator]
     return pa.Table.from_batches(batches) if batches else to_arrow_schema(frame.schema).empty_table()
 
 

@@ -44,7 +44,7 @@ def spark_session(options: SparkOptions, s3: bool = False) -> SparkSession:
 
 
 def is_local(spark: SparkSession) -> bool:
-    master = spark.sparkContext.master
+    master = str(spark.sparkContext.master)
     return master == "local" or master.startswith("local[")
 
 
