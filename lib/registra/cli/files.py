@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from registra.cli.app import app, fail_on, print_json, with_settings
+from registra.cli.startup import keep_arrow_from_importing_pandas
 
 if TYPE_CHECKING:
     from registra.settings import Settings
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 @with_settings
 def extract(settings: "Settings", patterns: tuple[str, ...]) -> None:
     """Print each page's url, title, text and comments as JSON."""
+    keep_arrow_from_importing_pandas()
     from registra.pipelines.files import Files, extract_pages
 
     files = Files(patterns, settings)
@@ -30,6 +32,7 @@ def extract(settings: "Settings", patterns: tuple[str, ...]) -> None:
 @with_settings
 def label(settings: "Settings", patterns: tuple[str, ...], task: str, model: str | None) -> None:
     """Print a label for each row or page as JSON, in order."""
+    keep_arrow_from_importing_pandas()
     from registra.pipelines.files import Files, label_rows
 
     files = Files(patterns, settings)
