@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from registra.catalog import load_folder
 from registra.errors import RegistraError, UsageError
 from registra.formality.examples import labelled_texts, read_examples
+from registra.formality.model import FormalityModel
 from registra.lake.dev_sets import dev_set, fix_dev_set
-from registra.lake.models import current_version
+from registra.lake.models import StoredModel, current_version
 from registra.lake.tables.records import EVALUATIONS
 from registra.learning.metrics import accuracy
 from registra.learning.model import read_manifest
 from registra.pipelines.job import Job
 from registra.pipelines.models import choose_model, use_model
+from registra.pipelines.register_models import load_register_model
 from registra.register.corpora import read_corpus
 
 
@@ -29,7 +30,7 @@ def promote(job: Job, choice: str, task: str | None, dev_files: Sequence[str], f
     if not force and (task != "style" or current_version(job.lake, task)):
         measure = _MEASURES[task](job, dev_files)
         models = {"candidate": candidate, "current": choose_model("current", task, job.settings)}
-        scores = {role: round(measure(load_folder(model.folder)), 4) for role, model in models.items()}
+        scores = {role: round(measure(model), 4) for role, model in models.items()}
         figure = {"task": task, "experiment": "promote", "dataset": "dev", "metric": "dev_score", "run_id": job.run_id}
         rows = [{"setting": role, "model_version": models[role].version, "value": scores[role]} for role in scores]
         job.lake.append_rows(EVALUATIONS, [figure | row for row in rows])
@@ -42,31 +43,37 @@ def promote(job: Job, choice: str, task: str | None, dev_files: Sequence[str], f
     return {"task": task, "model_version": candidate.version, "dev_scores": scores}
 
 
-def _formality(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+def _formality(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]:
     if dev_files:
         examples = [each for file in dev_files for each in read_examples(file) if each.split in (None, "dev")]
         fix_dev_set(job.lake, "formality", labelled_texts(examples, job.settings.language), replace=True)
     dev = _fixed(job, "formality")
-    return lambda model: accuracy(model, dev)
+    return lambda model: accuracy(FormalityModel.load(model.folder), dev)
 
 
-def _register(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+def _register(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]:
     from registra.register.evaluation import dev_score
 
     if dev_files:
         fix_dev_set(job.lake, "register", read_corpus(dev_files, "dev"), replace=True)
     dev = _fixed(job, "register")
-    return lambda model: dev_score(model, dev)
+    return lambda model: dev_score(load_register_model(model, job.settings), dev)
 
 
-def _style(job: Job, dev_files: Sequence[str]) -> Callable[[Any], float]:
+def _style(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]:
     from registra.pipelines.style_evaluate import HeldOut, read_held_out
+    from registra.pipelines.style_models import choose_encoder
 
     if dev_files:
         raise UsageError("style models are compared on the lake's own dev triplets: leave out --dev")
     if not (triplets := read_held_out(job, job.settings.triplets.mismatches).triplets["dev"]):
         raise RegistraError("the lake has no dev triplets to compare on: run `registra triplets` first")
-    return lambda model: HeldOut({"dev": triplets}, {}).measure(model).scores["dev"]["accuracy"]
+
+    def measure(model: StoredModel) -> float:
+        encoder, _ = choose_encoder(str(model.folder), job.settings, job.settings.style.device)
+        return HeldOut({"dev": triplets}, {}).measure(encoder).scores["dev"]["accuracy"]
+
+    return measure
 
 
 def _fixed(job: Job, task: str) -> Any:
