@@ -3,8 +3,9 @@
     python benchmarks/style.py verification LAKE    English Reddit: unseen authors
     python benchmarks/style.py stel LAKE            the same with Dutch tweets: Dutch STEL
 
-Both read REGISTRA_DATA, and go on from what LAKE already holds. The paper preset gets the same splits and pairs, and
-the learning rate, loss and epochs that served it best on dev authors: 0.00002 is meant for a pretrained model.
+Both read REGISTRA_DATA, and go on from what LAKE already holds. The paper preset gets the same splits and pairs, the
+loss that served it best on dev authors, and the epochs that take as long as the default. Its learning rate is meant
+for a pretrained model, so it also runs with a higher one.
 """
 
 import json
@@ -22,10 +23,11 @@ INGEST = ["ingest.pseudonyms=false", "models.formality=none", "models.registers=
 DEFAULT = ["style.encoder=scratch", "triplets.mismatches=thread"]
 PAPER = [
     *("preset=paper", "style.encoder=scratch", "style.max_tokens=256", "style.datasets=capped", "style.seeds=8"),
-    *("style.losses=triplet", "style.margins=0.5", "style.learning_rate=0.001"),
+    *("style.losses=contrastive", "style.margins=0.5", "style.epochs=2"),
     *("triplets.meaning=words", "triplets.across_threads=true", "triplets.max_texts=200"),
     "triplets.max_held_out_texts=200",
 ]
+RECIPES = {"default": DEFAULT, "paper preset": PAPER, "with its rate raised": [*PAPER, "style.learning_rate=0.001"]}
 
 
 def registra(lake, *arguments, settings=()):
@@ -36,12 +38,13 @@ def registra(lake, *arguments, settings=()):
 
 def main(comparison, lake):
     dutch = comparison == "stel"
-    registra(lake, "run", DATA / "reddit-en.zst", *[DATA / "tweets-nl.jsonl.gz"] * dutch, settings=INGEST)
+    if not Lake(lake).count("documents"):
+        registra(lake, "run", DATA / "reddit-en.zst", *[DATA / "tweets-nl.jsonl.gz"] * dutch, settings=INGEST)
     if dutch:
         pairs = [part for task in ("formality", "simplicity") for part in (f"--{task}", DATA / f"pairs-nl/{task}.csv")]
         registra(lake, "stel", "--output", f"{lake}-stel", *pairs)
     scores = {}
-    for name, settings in {"default": DEFAULT, "paper preset": PAPER}.items():
+    for name, settings in RECIPES.items():
         report = registra(lake, "train", "style", settings=settings)
         scores.setdefault("untuned", report["untuned"]["capped"])
         scores[name] = report["runs"][0]["scores"]

@@ -11,7 +11,7 @@ OPTIONS = TripletOptions(max_texts=20, max_held_out_texts=20)
 
 
 def document(name, author, text, thread=None, superseded_by=None):
-    return (name, author, thread, "nl", text, superseded_by, None)
+    return (name, author, thread, "fr" if author in ("a7", "a8", "a9") else "nl", text, superseded_by, None)
 
 
 DOCUMENTS = [
@@ -27,7 +27,7 @@ DOCUMENTS = [
 
 def build(spark, documents, partitions, seed=0):
     frame = spark.createDataFrame(documents, ", ".join(f"{name} string" for name in COLUMNS)).repartition(partitions)
-    texts = authored_texts(frame, ["nl"], {"Dit is een testzin!!!"}).localCheckpoint()
+    texts = authored_texts(frame, ["nl", "fr"], {"Dit is een testzin!!!"}).localCheckpoint()
     matched = add_matches(split_authors(texts, {"a3"}, OPTIONS, seed), shared_words, OPTIONS, seed).localCheckpoint()
     return add_mismatches(matched, seed).localCheckpoint()
 
@@ -55,6 +55,7 @@ def test_triplets_use_no_text_twice_and_stay_within_their_split(built, kind):
     for anchor, match, mismatch in triplets:
         assert anchor.author == match.author != mismatch.author
         assert anchor.split == mismatch.split
+        assert kind == "thread" or anchor.language == mismatch.language
         assert set(anchor.text.split()).isdisjoint(match.text.split())
         assert anchor.thread_id != match.thread_id
     shared = sum(anchor.thread_id == mismatch.thread_id for anchor, _, mismatch in triplets) / len(triplets)

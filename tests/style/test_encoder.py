@@ -5,16 +5,19 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from registra.catalog import load_folder
 from registra.errors import RegistraError
 from registra.learning.launcher import train
 from registra.learning.model import model_version
-from registra.style.encoder import StyleEncoder, tokenise
+from registra.style.encoder import StyleEncoder
 from registra.style.folders import read_parts
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
 from registra.style.options import StyleOptions, TripletOptions
 from registra.style.stel import make_items, score_tasks
+from registra.style.tokens import tokenise
 from registra.style.training import AuthorJob, Start, by_author
 from registra.style.verification import verify
 
@@ -70,6 +73,12 @@ def test_a_saved_encoder_gives_the_same_vectors_in_sentence_transformers(kind, r
     np.testing.assert_allclose(
         StyleEncoder.pretrained(str(tmp_path / "theirs")).encode(TEXTS, True), expected, atol=1e-5
     )
+
+
+@given(text=st.text() | st.text("baak _,.\n²é\u0301😂"))
+def test_the_quick_way_to_tokenise_gives_the_ids_of_the_library(scratch, text):
+    tokenizer = scratch[0].parts.tokenizer
+    assert tokenise(tokenizer, [text])[0].tolist() == tokenizer.encode(text).ids
 
 
 def test_no_texts_give_no_vectors(scratch):

@@ -106,7 +106,11 @@ def add_mismatches(texts: DataFrame, seed: int) -> DataFrame:
                 )
         yield pa.Table.from_pylist(dealt, schema)
 
-    pool = F.pmod(_shuffled(seed, "pool"), F.lit(max(1, texts.count() // POOL)))
+    # A mismatch in another language would be no test of style. A text too short to tell counts as the commonest.
+    sizes = dict(map(tuple, texts.groupBy("language").count().collect()))
+    commonest = max(sorted(filter(None, sizes)), key=sizes.__getitem__, default=None)
+    pools = F.lit(max(1, sum(sizes.values()) // POOL))
+    pool = F.struct(F.pmod(_shuffled(seed, "pool"), pools), F.coalesce("language", F.lit(commonest)))
     thread = F.when(F.col("kind") == "thread", F.col("thread_id"))
     groups = (
         texts.where("spare OR match_id IS NOT NULL")

@@ -8,16 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 
 from registra.learning.devices import choose_device, fast_dtype
 from registra.learning.model import Encoder
 from registra.style.folders import Parts, read_parts, write_parts
 from registra.style.network import Network, Rows, Transformer
+from registra.style.tokens import tokenise
 
 _CHUNK = 4096
-# No token is this long, so a huge text can be cut before it is tokenised.
-_TOKEN_CHARACTERS = 100
 
 
 class StyleEncoder(Encoder):
@@ -56,12 +54,6 @@ class StyleEncoder(Encoder):
             network = copy.deepcopy(network)
             network.trunk.to(fast_dtype(self.device))
         return network.to(self.device)
-
-
-def tokenise(tokenizer: Tokenizer, texts: Sequence[str]) -> list[np.ndarray]:
-    limit = tokenizer.truncation and tokenizer.truncation["max_length"] * _TOKEN_CHARACTERS
-    chunks = ([text[:limit] for text in texts[start : start + _CHUNK]] for start in range(0, len(texts), _CHUNK))
-    return [np.array(encoded.ids, np.int32) for chunk in chunks for encoded in tokenizer.encode_batch_fast(chunk)]
 
 
 @torch.no_grad()

@@ -57,7 +57,7 @@ def write_parts(parts: Parts, folder: Path) -> None:
         parts.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
     else:
         trunk.model.save_pretrained(folder)
-        parts.hub_tokenizer.model_max_length = limit = parts.tokenizer.truncation["max_length"]
+        limit = parts.hub_tokenizer.model_max_length
         parts.hub_tokenizer.save_pretrained(folder)
         (folder / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": limit}))
         modules.append(("Pooling", {"word_embedding_dimension": trunk.dimensions, "pooling_mode": trunk.pooling}, {}))
@@ -98,11 +98,11 @@ def _read_transformer(
     if stored.get("do_lower_case"):
         backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *filter(None, [backend.normalizer])])
     positions = getattr(config, "max_position_embeddings", 512) - trunk.first_position
+    limit = min(max_tokens or stored.get("max_seq_length") or hub_tokenizer.model_max_length, positions)
+    hub_tokenizer.model_max_length = limit
     tokenizer = Tokenizer.from_str(backend.to_str())
     tokenizer.no_padding()
-    tokenizer.enable_truncation(
-        min(max_tokens or stored.get("max_seq_length") or hub_tokenizer.model_max_length, positions)
-    )
+    tokenizer.enable_truncation(limit)
     return Parts(Network(trunk, head).eval(), tokenizer, hub_tokenizer)
 
 

@@ -2,44 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 import torch
-from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, trainers
+from tokenizers import Tokenizer
 from torch import nn
 
 from registra.style.network import Bag, Dense, Network, Rows, pool_bags
 
-VOCABULARY = 8000
 WIDTH, HIDDEN, DIMENSIONS = 128, 512, 128
-
-# A word keeps the punctuation and spaces before it, so that ". i" and ".  I" are tokens of their own.
-_PIECE = r"[^\p{L}\p{N}]*[\p{L}\p{N}]+|[^\p{L}\p{N}]+"
-
-
-def learn_tokenizer(texts: Iterable[str]) -> Tokenizer:
-    tokenizer = Tokenizer(models.BPE())
-    # How a text starts and ends says much about its writer, so both ends are marked.
-    tokenizer.normalizer = normalizers.Sequence(
-        [normalizers.Prepend("\x02"), normalizers.Replace(Regex(r"\z"), "\x03")]
-    )
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
-        [
-            pre_tokenizers.Split(Regex(_PIECE), "isolated"),
-            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
-        ]
-    )
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    trainer = trainers.BpeTrainer(
-        vocab_size=VOCABULARY, min_frequency=2, initial_alphabet=alphabet, max_token_length=24, show_progress=False
-    )
-    tokenizer.train_from_iterator(texts, trainer)
-    return tokenizer
 
 
 def scratch_network(tokenizer: Tokenizer) -> Network:
-    tokens = [tokenizer.id_to_token(token) for token in range(tokenizer.get_vocab_size())]
+    vocabulary = tokenizer.get_vocab()
+    tokens = sorted(vocabulary, key=vocabulary.__getitem__)
     head = [nn.LayerNorm(WIDTH), Dense(WIDTH, HIDDEN, nn.GELU()), Dense(HIDDEN, DIMENSIONS, nn.Identity())]
     return Network(SpelledBag(tokens), head)
 

@@ -17,12 +17,13 @@ import torch
 from registra.learning.devices import autocast
 from registra.learning.job import Job
 from registra.style.edits import EDITS, edited_pairs
-from registra.style.encoder import StyleEncoder, embed_rows, tokenise
+from registra.style.encoder import StyleEncoder, embed_rows
 from registra.style.folders import Parts, read_parts
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
 from registra.style.network import Bag, Network
 from registra.style.options import SCRATCH, StyleOptions, TripletOptions
-from registra.style.scratch import learn_tokenizer, scratch_network
+from registra.style.scratch import scratch_network
+from registra.style.tokens import learn_tokenizer, tokenise
 from registra.style.verification import Triplet, verify
 
 WARM_UP = 0.1
