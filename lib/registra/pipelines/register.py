@@ -103,6 +103,10 @@ def _learn(
         run.log_table(examples.texts.drop_columns("text"), "trained_on")
     elif settings.training.workers:
         raise UsageError("training on executors needs a lake: give --lake, or set training.workers=0")
+    if settings.training.workers:
+        # A worker has its own working directory, and the GPU that Spark gives it.
+        encoder = str(Path(options.encoder).resolve()) if Path(options.encoder).is_dir() else options.encoder
+        options = options.model_copy(update={"encoder": encoder, "device": "auto"})
     fit = fit_accurate if tier == "accurate" else fit_fast
     fitted = fit(examples, load_embeddings(options.embeddings), options, settings.seed, launch)
     counts = {"texts": len(examples.texts), "held_out_texts": len(split[1].texts)}

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from registra.errors import UsageError
@@ -69,8 +68,7 @@ def rounded(scores: Mapping[str, Scores]) -> dict[str, Scores]:
 def _with_curve(model: Cascade, corpus: pa.Table) -> tuple[dict[str, Scores], dict[str, Any]]:
     (_, own), *others = model.at_shares(corpus, (model.share, *_SHARES))
     points = [
-        {"cascade_share": share, "sent": round(float(np.mean(sent)), 4), "f1": round(found["mean"]["f1"], 4)}
-        for share, (sent, probabilities) in zip(_SHARES, others, strict=True)
-        for found in [score(model, probabilities, corpus)]
+        {"cascade_share": share, "sent": round(sent.mean(), 4), "f1": round(score(answers, corpus)["mean"]["f1"], 4)}
+        for share, (sent, answers) in zip(_SHARES, others, strict=True)
     ]
-    return score(model, own, corpus), {"curve": points}
+    return score(own, corpus), {"curve": points}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from registra.learning.model import Classifier
 from registra.pipelines.job import Job
 from registra.pipelines.register_models import load_register_model
 from registra.register.corpora import SCHEMA
+from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
 from registra.register.scheme import LABELS
 from registra.register.subwords import MAX_CHARACTERS
@@ -38,7 +40,8 @@ def taught_examples(teacher: StoredModel, corpus: pa.Table | None, job: Job | No
     if not parts:
         raise RegistraError(f"the lake at {settings.lake} has no documents for the teacher: add some with `run`")
     probabilities = np.concatenate([found for _, found in parts])[:, [model.classes.index(code) for code in classes]]
-    return Examples.taught(pa.concat_tables(texts for texts, _ in parts), classes, probabilities)
+    rule = replace(model.rule, classes=classes) if isinstance(model, RegisterModel) else Rule(classes)
+    return Examples.taught(pa.concat_tables(texts for texts, _ in parts), rule, probabilities)
 
 
 def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:

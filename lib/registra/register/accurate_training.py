@@ -76,8 +76,9 @@ def fit_accurate(
     examples: Examples, embeddings: Embeddings, options: RegisterOptions, seed: int, launch: Launch
 ) -> Fitted[AccurateModel]:
     training, held_out = examples.split(options.held_out)
-    reader = fit_reader(training, options, seed, launch)
+    # The costly part comes last, since a job's checkpoint goes when it finishes.
     fast = fit_fast(examples, embeddings, options, seed, launch)
+    reader = fit_reader(training, options, seed, launch)
     evidence = np.concatenate([fast.evidence, reader.logits(held_out.texts)[:, None]], axis=1)
     blend, rule, f1 = held_out.settle(evidence, starting_blend(training, [0.2, 0.7, 0.6]), examples.known())
     return Fitted(AccurateModel(fast.model, reader, blend, rule), evidence, f1)

@@ -39,7 +39,7 @@ COLUMNS = {
     "language": ("language", "lang"),
 }
 # The folders of multilingual CORE, which calls Japanese `jp`.
-_FOLDERS = {code: code for code in "ar ca en es fa fi fr hi id no pt sv tr ur zh".split()} | {"jp": "ja"}
+_FOLDERS = re.compile("ar|ca|en|es|fa|fi|fr|hi|id|jp|no|pt|sv|tr|ur|zh")
 _ID = re.compile(r"^\S{1,40}\t(?=\S)")
 _MOST_LABELS = 8
 
@@ -82,7 +82,7 @@ def _read_file(path: Path, language: str | None) -> pa.Table:
         except ValueError as error:
             raise RegistraError(f"{path}, line {line}: {error}") from None
         if labels and text.strip():
-            rows.append(dict(zip(SCHEMA.names, (str(path), line, text, language or stated, labels), strict=True)))
+            rows.append(dict(zip(SCHEMA.names, (str(path), line, text, stated or language, labels), strict=True)))
         else:
             left_out += 1
     if not rows:
@@ -117,13 +117,14 @@ def _is_core(path: Path) -> bool:
 
 
 def _read_core(path: Path) -> Iterator[Record]:
+    language = path.parent.name.replace("jp", "ja") if _FOLDERS.fullmatch(path.parent.name) else None
     for line, content in _lines(path):
         field, tab, text = content.partition("\t")
         if not tab and len(field.split()) > _MOST_LABELS:
             raise RegistraError(f"{path}, line {line}: expected labels, a tab and the text")
         # English CORE has an id before the text, and Turkish spells out its line breaks.
         if content.strip():
-            yield line, field, _ID.sub("", text).replace("\\n", "\n"), _FOLDERS.get(path.parent.name)
+            yield line, field, _ID.sub("", text).replace("\\n", "\n"), language
 
 
 def _read_table(path: Path) -> Iterator[Record]:

@@ -1,13 +1,14 @@
 """How well a model gives the registers of labelled texts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
 from sklearn.metrics import roc_auc_score
 
-from registra.learning.model import Classifier
+from registra.learning.model import Classifier, Prediction
 from registra.register.calibration import f1
 from registra.register.scheme import LABELS, MAIN, indicator
 
@@ -24,16 +25,14 @@ def dev_score(model: Classifier, corpus: pa.Table) -> float:
 
 def evaluate(model: Classifier, corpus: pa.Table) -> dict[str, Scores]:
     """Scores by language, their `mean`, and the F1 of each label over all texts as `labels`."""
-    return score(model, model.probabilities(corpus), corpus)
+    return score(model.classify(corpus), corpus)
 
 
-def score(model: Classifier, probabilities: np.ndarray, corpus: pa.Table) -> dict[str, Scores]:
+def score(predictions: Sequence[Prediction], corpus: pa.Table) -> dict[str, Scores]:
     """An undetermined text counts as one whose registers were all missed."""
-    read = ~np.isnan(probabilities).any(axis=1)
-    given = indicator(corpus["labels"].to_pylist())
-    chosen, estimated = np.zeros(given.shape, bool), np.zeros(given.shape)
-    chosen[read] = indicator(model.decide(probabilities[read]))
-    estimated[:, [LABELS.index(code) for code in model.classes]] = np.nan_to_num(probabilities)
+    read = np.array([bool(each.probabilities) for each in predictions])
+    given, chosen = indicator(corpus["labels"].to_pylist()), indicator(each.labels for each in predictions)
+    estimated = np.array([[each.probabilities.get(code, 0.0) for code in LABELS] for each in predictions])
 
     languages = corpus["language"].to_pylist()
     sizes = Counter(languages)

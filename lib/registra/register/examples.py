@@ -15,7 +15,7 @@ from registra.register.corpora import require_examples
 from registra.register.decision import Rule
 from registra.register.scheme import LABELS, MAIN, indicator
 
-_LEAST_TEXTS = 20
+_LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
 _TEACHER_SHARE = 0.5
 
 
@@ -26,6 +26,8 @@ class Examples:
     classes: tuple[str, ...]
     targets: np.ndarray
     """One probability per text and class."""
+    thresholds: tuple[float, float] = (0.5, 0.5)
+    """Those by which the teacher decides main registers and sub-registers."""
 
     @classmethod
     def labelled(cls, corpus: pa.Table, labels: Sequence[str] = ()) -> Self:
@@ -37,13 +39,14 @@ class Examples:
         return cls(corpus, classes, indicator(given, classes).astype(np.float32))
 
     @classmethod
-    def taught(cls, texts: pa.Table, classes: Sequence[str], probabilities: np.ndarray) -> Self:
+    def taught(cls, texts: pa.Table, rule: Rule, probabilities: np.ndarray) -> Self:
         """A teacher's probabilities soften the labels that texts have. NaN stands for a text that it cannot read."""
         has_labels, is_read = np.array(texts["labels"].is_valid()), ~np.isnan(probabilities).any(axis=1)
-        given = indicator([labels or () for labels in texts["labels"].to_pylist()], classes)
+        given = indicator([labels or () for labels in texts["labels"].to_pylist()], rule.classes)
         share = np.where(has_labels, _TEACHER_SHARE * is_read, 1)[:, None]
         targets = share * np.nan_to_num(probabilities) + (1 - share) * given
-        return cls(texts, tuple(classes), targets.astype(np.float32)).only(has_labels | is_read)
+        thresholds = (rule.main_threshold, rule.sub_threshold)
+        return cls(texts, tuple(rule.classes), targets.astype(np.float32), thresholds).only(has_labels | is_read)
 
     def only(self, rows: np.ndarray) -> Self:
         return replace(self, texts=self.texts.filter(rows), targets=self.targets[rows])
@@ -56,7 +59,7 @@ class Examples:
             raise RegistraError(f"training needs at least {_LEAST_TEXTS} texts, and there are {len(self.texts)}")
         hashes = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in self.texts["text"].to_pylist()], "u8")
         has_labels = np.array(self.texts["labels"].is_valid())
-        eligible = has_labels if has_labels.sum() >= _LEAST_TEXTS else np.ones(len(hashes), bool)
+        eligible = has_labels if share * has_labels.sum() >= _ENOUGH_TO_CALIBRATE else np.ones(len(hashes), bool)
         held = np.isin(hashes, hashes[eligible & (hashes <= np.quantile(hashes[eligible], share, method="lower"))])
         if held.mean() > 0.75:
             raise RegistraError("nearly all the training texts are copies of one text: remove the copies")
@@ -71,7 +74,7 @@ class Examples:
         """The labels that people gave; for other texts, the teacher's decisions."""
         given = indicator([labels or () for labels in self.texts["labels"].to_pylist()], self.classes)
         has_labels = np.array(self.texts["labels"].is_valid())[:, None]
-        return np.where(has_labels, given, Rule(self.classes).applies(self.targets))
+        return np.where(has_labels, given, Rule(self.classes, *self.thresholds).applies(self.targets))
 
     def known(self) -> dict[str, list[bool]]:
         """By language, the classes whose absence means something.

@@ -12,8 +12,8 @@ from registra.register.fast import Network
 from registra.register.head import LANGUAGE_BIAS_SCALE, Head, HeadJob, Launch
 from registra.register.subwords import SURFACE, bag
 
-_DIMENSIONS = 88
-# In standard deviations: about 3.2 bits a weight once deflated. Pooling averages the rounding out.
+_DIMENSIONS = 80
+# In standard deviations: under 4 bits a weight once deflated. Pooling averages the rounding out.
 _STEP = 0.45
 _EXCERPT_SHARE = 0.25
 

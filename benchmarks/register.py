@@ -1,0 +1,71 @@
+"""Register models on one core beside xlm-roberta-base in a transformers pipeline, and in languages held out.
+
+python benchmarks/register.py speed [CASCADE_FOLDER]
+python benchmarks/register.py unseen
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+from statistics import fmean
+
+import torch
+import transformers
+
+from registra.learning.launcher import train
+from registra.register.cascade import Cascade
+from registra.register.corpora import read_corpus
+from registra.register.embeddings import load_embeddings
+from registra.register.evaluation import dev_score
+from registra.register.examples import Examples
+from registra.register.fast import FastModel
+from registra.register.fast_training import fit_fast
+from registra.register.options import RegisterOptions
+from registra.shipped import SHIPPED
+
+CORE = Path(os.environ["REGISTRA_DATA"], "registers", "core")
+LANGUAGES = ("fi", "fr", "sv", "tr")
+
+
+def rate(label, texts):
+    """Texts per second of processor time, so that threads gain nothing."""
+    label(texts[:2])
+    start = time.process_time()
+    label(texts)
+    return len(texts) / (time.process_time() - start)
+
+
+def speed(cascade_folder=None):
+    torch.set_num_threads(1)
+    dev = read_corpus([CORE / language for language in LANGUAGES], "dev")
+    start = time.process_time()
+    model = FastModel.load(SHIPPED / "register")
+    print(f"the shipped model loads in {time.process_time() - start:.2f} s")
+    fast = rate(model.classify, dev)
+    print(f"shipped: {fast:.0f} documents/s; {rate(model.predict, dev['text'].to_pylist()):.0f} with language id")
+
+    # Its head is untrained, which does not change its cost.
+    pipeline = transformers.pipeline("text-classification", "FacebookAI/xlm-roberta-base", device="cpu")
+    peer = rate(lambda texts: pipeline(texts, truncation=True, max_length=512), dev["text"].to_pylist()[::270])
+    print(f"xlm-roberta-base pipeline: {peer:.2f} documents/s; the shipped model is {fast / peer:.0f} times as fast")
+
+    if cascade_folder:
+        cascade, sample = Cascade.load(cascade_folder), dev.take(list(range(0, len(dev), 16)))
+        accurate, mixed = rate(cascade.accurate.classify, sample), rate(cascade.classify, sample)
+        print(f"accurate: {accurate:.1f} documents/s; cascade: {mixed:.1f}, at {accurate / mixed:.2f} of the cost")
+
+
+def unseen():
+    options, scores = RegisterOptions(), []
+    embeddings = load_embeddings(options.embeddings)
+    for language in LANGUAGES:
+        others = read_corpus([CORE / other for other in ("en", *LANGUAGES) if other != language])
+        model = fit_fast(Examples.labelled(others), embeddings, options, 0, train).model
+        scores.append(dev_score(model, read_corpus([CORE / language], "dev")))
+        print(f"{language} without its labels: F1 {100 * scores[-1]:.1f}", flush=True)
+    print(f"mean: {100 * fmean(scores):.1f}")
+
+
+if __name__ == "__main__":
+    {"speed": speed, "unseen": unseen}[sys.argv[1]](*sys.argv[2:])
