@@ -45,6 +45,12 @@ def test_other_urls_are_refused(url):
         requestable(url)
 
 
+@pytest.mark.parametrize("url", ["//[::1]@/x", "http://[::1]@"])
+def test_misplaced_brackets_are_refused_like_any_bad_url(url):
+    with pytest.raises(ValueError, match="malformed"):
+        requestable(url, base="http://site.example/")
+
+
 def test_ports_schemes_and_www_share_a_host():
     urls = ["http://site.example/", "https://www.site.example:8443/a", "http://site.example./?www"]
     assert set(map(host_of, urls)) == {"site.example"}

@@ -126,6 +126,18 @@ def test_seeds_are_read_as_people_write_them(tmp_path):
         read_seeds([str(tmp_path / "notes.txt")])
 
 
+def test_only_what_is_named_like_a_sitemap_is_read_as_one(tmp_path):
+    kinds = {
+        "wiki/Sitemaps": "page",
+        "wiki/Pom.xml": "page",
+        "sitemap": "sitemap",
+        "wp-sitemap-1.xml.gz?a=/b": "sitemap",
+    }
+    (tmp_path / "urls.txt").write_text("\n".join(f"http://site.example/{path}" for path in kinds))
+    seeds = read_seeds([str(tmp_path / "urls.txt"), "http://site.example/map.xml"])
+    assert list(seeds.values()) == [*kinds.values(), "sitemap"]
+
+
 def test_a_crawl_without_sources_or_hits_says_what_to_do(registra, tmp_path):
     outcome = registra("crawl", "--lake", tmp_path)
     assert outcome.status == 2 and "registra search" in outcome.err

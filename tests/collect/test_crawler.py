@@ -11,7 +11,7 @@ import fsspec
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from registra.collect import addresses
+from registra.collect import addresses, crawler
 from registra.collect.archives import erase_records, warc_record
 from registra.collect.attempts import Target
 from registra.collect.client import retry_after
@@ -175,6 +175,13 @@ def test_nothing_is_asked_past_the_deadline(site):
     web, rows = site({"*": PAGE}), []
     Crawler(options(), deadline=time.time() - 1).crawl([Target(f"{web.url}/a", f"{web.url}/a")], rows.extend)
     assert (outcomes(rows), web.log) == (["deferred"], [])
+
+
+def test_a_long_queue_is_left_open_when_the_wave_ends(site, monkeypatch):
+    monkeypatch.setattr(crawler, "WAVE_SECONDS", -1)
+    web, rows = site({"*": PAGE}), []
+    assert Crawler(options()).crawl([Target(f"{web.url}/a", f"{web.url}/a")], rows.extend) == 1
+    assert (rows, web.log) == ([], [])
 
 
 def test_loopback_is_refused_by_default(site):

@@ -168,3 +168,9 @@ def test_a_faulty_recipe_is_refused_before_any_work(registra, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     outcome = registra("refresh", "--lake", tmp_path / "lake", *arguments)
     assert outcome.status == 2 and message in outcome.err
+
+
+def test_an_empty_inbox_is_nothing_new(registra, tmp_path):
+    (tmp_path / "inbox").mkdir()
+    outcome = registra("refresh", "--lake", tmp_path / "lake", f"--set=refresh.inputs={tmp_path / 'inbox'}")
+    assert (outcome.status, json.loads(outcome.out)["problems"]) == (0, [])

@@ -24,7 +24,10 @@ def requestable(url: str, base: str | None = None) -> str:
         raise ValueError(f"the URL is longer than {MAX_URL_LENGTH} characters")
     # Header bytes that are not UTF-8 arrive as surrogates, and must go back as the same bytes.
     url = re.sub("[\udc80-\udcff]", lambda found: quote(found[0], errors="surrogateescape"), url.strip())
-    parsed = URL(base).join(URL(url)) if base else URL(url)
+    try:
+        parsed = URL(base).join(URL(url)) if base else URL(url)
+    except IndexError:  # How yarl refuses some misplaced brackets.
+        raise ValueError("the URL's host is malformed") from None
     if parsed.scheme not in ("http", "https") or not parsed.raw_host:
         raise ValueError("only http and https URLs are fetched")
     if parsed.raw_user or parsed.raw_password:

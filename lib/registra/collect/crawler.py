@@ -22,6 +22,8 @@ from registra.collect.robots import Rules, robots_url
 Save = Callable[[list[Fetch]], None]
 
 SAVE_SECONDS = 0.5
+# After this long no visit is begun, so that redirects to other hosts need not wait for the longest queue.
+WAVE_SECONDS = 600
 # Past this many unsaved rows the hosts wait for the disk, so that memory stays bounded.
 MAX_UNSAVED = 2000
 # Enough to tell a host that is down from a few broken pages.
@@ -38,14 +40,15 @@ class Crawler:
     def crawl(
         self, targets: Iterable[Target], save: Save, earlier: Iterable[Fetch] = (), interrupted: bool = False
     ) -> int:
-        """Visit the targets, and say how many visits stay open, waiting for another host's owner.
+        """Visit the targets, and say how many visits stay open, waiting for the next wave.
 
         `earlier` holds this run's rows for robots.txt, and all the rows that an interrupted try saved."""
         latest = {(row.kind, row.requested_url): row for row in sorted(earlier, key=lambda row: row.fetched_at)}
         robots = {url: row for (kind, url), row in latest.items() if kind == "robots"}
         # The interrupted try may have had a request in flight on any host.
         last_request = time.time() if interrupted else 0.0
-        hosts: dict[str, _Host] = defaultdict(lambda: _Host(self, robots, last_request))
+        wave_end = time.time() + WAVE_SECONDS
+        hosts: dict[str, _Host] = defaultdict(lambda: _Host(self, robots, last_request, wave_end))
         for target in targets:
             host = hosts[host_of(target.url)]
             host.owe(target.not_before)
@@ -96,11 +99,12 @@ class _Host:
     rows: asyncio.Queue[Fetch]
     turn: asyncio.Lock
 
-    def __init__(self, crawler: Crawler, robots: dict[str, Fetch], last_request: float) -> None:
+    def __init__(self, crawler: Crawler, robots: dict[str, Fetch], last_request: float, wave_end: float) -> None:
         self.crawler, self.options, self.robots = crawler, crawler.options, robots
         self.targets: list[Target] = []
         self.rules: dict[str, Rules] = {}
         self.delay, self.last_request, self.not_before = self.options.delay, last_request, 0.0
+        self.wave_end = wave_end
         self.failures = self.open_visits = 0
 
     def owe(self, not_before: datetime | None) -> None:
@@ -110,7 +114,9 @@ class _Host:
     async def crawl(self, session: ClientSession, rows: asyncio.Queue[Fetch], turn: asyncio.Lock) -> None:
         self.session, self.rows, self.turn = session, rows, turn
         for target in sorted(self.targets, key=lambda target: target.kind != "robots"):
-            if target.kind == "robots":
+            if time.time() > self.wave_end:
+                self.open_visits += 1
+            elif target.kind == "robots":
                 self.open_visits += await self._learn_rules(target.requested_url, target) is None
             elif not self.crawler.is_forgotten(target.url):
                 row = await self._visit(target)
@@ -178,8 +184,8 @@ class _Host:
     def _leave_out_forgotten(self, row: Fetch) -> None:
         if row.next_url and row.kind != "robots" and self.crawler.is_forgotten(row.next_url):
             row.outcome, row.next_url = "forgotten", None
-        if row.links:
-            row.links = [url for url in row.links if not self.crawler.is_forgotten(url)]
+        for urls in filter(None, (row.links, row.sitemaps)):
+            urls[:] = [url for url in urls if not self.crawler.is_forgotten(url)]
 
     def _obey(self, rules: Rules) -> None:
         self.delay = max(self.delay, min(rules.delay, LONGEST_PAUSE))
@@ -194,5 +200,5 @@ class _Host:
         if self.failures >= FAILURES_TO_GIVE_UP:
             return f"the host failed on {self.failures} URLs in a row"
         if pause > max(self.options.max_wait, self.options.delay):
-            return f"the host asks for a pause of {pause:.0f} s, more than crawl.max_wait"
+            return f"the host asks for a pause of {pause:.0f} s, which only a higher crawl.max_wait waits for"
         return "crawl.max_hours has passed" if now + max(pause, 0) > self.crawler.deadline else None

@@ -21,8 +21,10 @@ WITH visits AS (
             (wave, fetched_at)) AS latest,
         arg_max({url: url, etag: etag, last_modified: last_modified}, (wave, fetched_at))
             FILTER (outcome = 'fetched') AS known,
-        count(*) FILTER (outcome IN $passing AND next_url IS NULL AND fetched_at > $revisit_before) AS failures
-    FROM fetches GROUP BY ALL
+        count(*) FILTER (outcome IN $passing AND next_url IS NULL AND fetched_at > $revisit_before AND online)
+            AS failures
+    -- A wave in which no server answered at all says more about our network than about its URLs.
+    FROM fetches JOIN (SELECT wave, count(status) > 0 AS online FROM fetches GROUP BY wave) USING (wave) GROUP BY ALL
 ), wanted AS (
     SELECT requested_url, $kind AS kind FROM seeds
     UNION SELECT requested_url, kind FROM fetches WHERE kind = 'robots' AND wave >= $first_wave

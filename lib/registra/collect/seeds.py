@@ -12,7 +12,8 @@ from registra.sources.rows import read_list
 from registra.sources.streams import open_bytes
 
 URL_HEADERS = ("url", "urls", "link", "links", "address", "uri")
-_SITEMAP_URL = re.compile(r"/(?:[^/?]*\.xml(?:\.gz)?|sitemap[^/?.]*(?:\.txt)?)(?:\?.*)?$", re.IGNORECASE)
+_SITEMAP_URL = re.compile(r"/(?:sitemap(?:\.txt)?|[^/?]*sitemap[^?]*\.xml(?:\.gz)?)(?:\?.*)?$", re.IGNORECASE)
+_XML = (".xml", ".xml.gz")
 _WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 # As people type it into a browser.
 _BARE_URL = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}(?::\d+)?(?:[/?#]\S*)?", re.IGNORECASE)
@@ -28,8 +29,9 @@ def read_seeds(sources: Iterable[str]) -> dict[str, Kind]:
 def _seeds(sources: Iterable[str]) -> Iterator[tuple[str, Kind]]:
     for source in sources:
         if _WEB_URL.match(source):
-            yield _seed(source)
-        elif source.lower().endswith((".xml", ".xml.gz")):
+            url, kind = _seed(source)
+            yield url, "sitemap" if url.lower().endswith(_XML) else kind
+        elif source.lower().endswith(_XML):
             yield from _sitemap_file(source)
         else:
             seeds = [_seed(entry) for _, entry in read_list(source, URL_HEADERS)]
@@ -45,7 +47,7 @@ def _seed(entry: str) -> tuple[str, Kind]:
         url = requestable(f"https://{entry}" if _BARE_URL.fullmatch(entry) else entry)
     except ValueError:
         return re.sub(r"//[^/]*@", "//...@", entry[: MAX_URL_LENGTH + 1], count=1), "page"
-    return url, "sitemap" if _SITEMAP_URL.search(url) else "page"
+    return url, "sitemap" if _SITEMAP_URL.fullmatch(url, url.rindex("/", 0, len(url.partition("?")[0]))) else "page"
 
 
 def _sitemap_file(path: str) -> Iterator[tuple[str, Kind]]:

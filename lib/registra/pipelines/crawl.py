@@ -1,12 +1,13 @@
 """The crawl: waves of fetching on the executors, then the ingest of the WARC files that they leave in the lake.
 
-A wave fetches all that is due into a journal, which is then committed. Only redirects between hosts need another."""
+A wave fetches all that is due into a journal, which is then committed. Redirects and long queues need more."""
 
 import copy
 import logging
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 import pyarrow as pa
@@ -23,14 +24,12 @@ from registra.errors import UsageError
 from registra.lake.schema import Table
 from registra.lake.store import Lake
 from registra.lake.tables.collection import FETCHES, SEARCH_HITS
-from registra.lake.tables.records import FORGOTTEN
 from registra.pipelines.ingest import ingest
 from registra.pipelines.job import Job
-from registra.pipelines.search import commit_answers
+from registra.pipelines.search import commit_answers, forgotten_urls
 from registra.settings import Settings
 from registra.sources.options import IngestOptions
 from registra.stages.crawl import CRAWL, FETCH_COLUMNS, Wave
-from registra.text.forgetting import forget_digests
 
 DATASET = "web"
 # The protocol has an index and its sitemaps; some sites nest one index more.
@@ -45,15 +44,16 @@ def fetch_pages(job: Job, seeds: Mapping[str, Kind], hits: bool = False) -> dict
     lake = job.lake
     commit_answers(lake)
     commit_wave(job)
-    first_wave = _next_wave(lake).number
+    first_wave, options = _next_wave(lake).number, job.settings.crawl
+    crawler = Crawler(options, time.time() + options.max_hours * 3600, forgotten_urls(lake))
 
     sitemaps = level = [url for url, kind in seeds.items() if kind == "sitemap"]
     for _ in range(SITEMAP_LEVELS):
         if level:
-            _fetch_in_waves(job, level, "sitemap", first_wave)
+            _fetch_in_waves(job, crawler, level, "sitemap", first_wave)
             level = listed_by(level, lake.dataset(FETCHES), index=True)
             sitemaps = sitemaps + level
-    _fetch_in_waves(job, _pages(lake, seeds, sitemaps, hits), "page", first_wave)
+    _fetch_in_waves(job, crawler, _pages(lake, seeds, sitemaps, hits), "page", first_wave)
     return _report(lake, first_wave)
 
 
@@ -102,7 +102,7 @@ def commit_wave(job: Job) -> None:
 
 def erase_collected(job: Job) -> None:
     """Remove what `forgotten` covers from the journals, the WARC files, `fetches` and `search_hits`."""
-    lake, is_forgotten = job.lake, _forgotten(job.lake)
+    lake, is_forgotten = job.lake, forgotten_urls(job.lake)
     commit_answers(lake)
     commit_wave(job)
     single, lists = ["url", "requested_url", "next_url"], ["redirects", "links", "sitemaps"]
@@ -113,10 +113,11 @@ def erase_collected(job: Job) -> None:
 
     batches = lake.dataset(FETCHES).to_batches(["fetch_id", "archive", *single, *lists])
     rows = [row for batch in batches for row in batch.to_pylist() if names_one(row)]
-    # Archives go first: the rows are what says where to look.
+    # Archives go first: the rows are what says where to look. So a page that a forgotten URL led to goes too.
+    stored = {row["url"] for row in rows if row["archive"]}
     for archive in {row["archive"] for row in rows} - {None}:
         if lake.files.exists(lake.path(archive)):
-            job.counts["archived_pages"] += erase_records(lake.files, lake.path(archive), is_forgotten)
+            job.counts["archived_pages"] += erase_records(lake.files, lake.path(archive), stored.__contains__)
     _delete(lake, FETCHES, "fetch_id", [row["fetch_id"] for row in rows])
     _delete(lake, SEARCH_HITS, "url", list(filter(is_forgotten, _hits(lake))))
 
@@ -124,7 +125,7 @@ def erase_collected(job: Job) -> None:
 def _pages(lake: Lake, seeds: Mapping[str, Kind], sitemaps: list[str], hits: bool) -> list[str]:
     given = [url for url, kind in seeds.items() if kind == "page"]
     listed = listed_by(sitemaps, lake.dataset(FETCHES)) if sitemaps else []
-    is_forgotten = _forgotten(lake)
+    is_forgotten = forgotten_urls(lake)
     return [url for url in (*given, *listed, *(_hits(lake) if hits else ())) if not is_forgotten(url)]
 
 
@@ -132,10 +133,8 @@ def _hits(lake: Lake) -> list[str]:
     return lake.dataset(SEARCH_HITS).to_table(["url"])["url"].unique().to_pylist()
 
 
-def _fetch_in_waves(job: Job, urls: list[str], kind: Kind, first_wave: int) -> None:
+def _fetch_in_waves(job: Job, crawler: Crawler, urls: list[str], kind: Kind, first_wave: int) -> None:
     lake, options = job.lake, job.settings.crawl
-    deadline = job.started_at.timestamp() + options.max_hours * 3600
-    crawler = Crawler(options, deadline=deadline, is_forgotten=_forgotten(lake))
     while visits := due_visits(urls, kind, lake.dataset(FETCHES), first_wave, options):
         if job.spark.sparkContext.getConf().get("spark.speculation", "false").strip().lower() == "true":
             raise UsageError("a second copy of a task would break the delay on its hosts: set spark.speculation=false")
@@ -156,16 +155,11 @@ def _report(lake: Lake, first_wave: int) -> dict[str, int]:
     outcomes = Counter(lake.dataset(FETCHES).to_table(["outcome"], ended)["outcome"].to_pylist())
     if not outcomes:
         log.info("no URL is due; --set crawl.revisit_days=0 asks again for those already visited")
+    if set(outcomes) == {"robots_unavailable"}:
+        log.warning("no host could be reached: check the network, and `detail` in `fetches`")
     if refused := outcomes["private_address"]:
         log.warning("%d URLs have private addresses; --set crawl.allow_private_hosts=true allows them", refused)
     return dict(outcomes.most_common())
-
-
-def _forgotten(lake: Lake) -> Callable[[str], bool]:
-    digests = frozenset(row["digest"] for row in lake.rows(FORGOTTEN))
-    if not digests:
-        return lambda url: False
-    return lambda url: not digests.isdisjoint(forget_digests(url, None))
 
 
 def _delete(lake: Lake, table: Table, column: str, values: list[str]) -> None:

@@ -1,5 +1,6 @@
 """A whole recipe, unattended: lexicon, search, crawl, ingest, drift, self-training, labels. Only new work is done."""
 
+import glob
 import logging
 import math
 from dataclasses import asdict
@@ -27,6 +28,7 @@ from registra.pipelines.promote import promote
 from registra.pipelines.self_train import TASK, Training, prepare_training, self_train
 from registra.settings import Settings
 from registra.sources.listing import list_inputs
+from registra.sources.streams import filesystem
 
 ACCEPTED_BATCH = "accepted_batch"
 
@@ -36,7 +38,8 @@ log = logging.getLogger(__name__)
 def refresh(job: Job) -> dict[str, Any]:
     """The summary. Its `problems` did not stop the other steps, and make the refresh a failure."""
     lake, settings, recipe = job.lake, job.settings, job.settings.refresh
-    _check_recipe(lake, settings)
+    _check_recipe(settings)
+    inputs = _inputs_with_files(lake, settings)
     seeds = read_seeds(recipe.crawl)
     job.counts[ACCEPTED_BATCH] = _accepted_batch(lake)
     problems, outcomes = [], {}
@@ -54,7 +57,7 @@ def refresh(job: Job) -> dict[str, Any]:
     if seeds or recipe.search:
         outcomes = crawl.fetch_pages(job, seeds, hits=recipe.search)
         problems += crawl.ingest_archives(job)
-    problems += ingest(job, recipe.inputs)
+    problems += ingest(job, inputs)
 
     drifts = _check_drift(job)
     drifted = [drift.problem for drift in drifts if drift.problem]
@@ -76,8 +79,9 @@ def refresh(job: Job) -> dict[str, Any]:
 def preview(settings: Settings) -> dict[str, Any]:
     """What `refresh` would do, as far as that is known with no request sent and nothing written."""
     lake, recipe = Lake(settings.lake), settings.refresh
-    _check_recipe(lake, settings)
-    files = new_inputs(lake, recipe.inputs, settings)
+    _check_recipe(settings)
+    inputs = _inputs_with_files(lake, settings)
+    files = new_inputs(lake, inputs, settings)
     if recipe.crawl or recipe.search:
         files += new_inputs(lake, crawl.archives(lake), crawl.archive_settings(settings))
     queries = len(search.open_queries(lake, settings)[0]) if recipe.search else 0
@@ -92,7 +96,7 @@ def preview(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _check_recipe(lake: Lake, settings: Settings) -> None:
+def _check_recipe(settings: Settings) -> None:
     """Mistakes are refused before any request is paid for."""
     recipe = settings.refresh
     if not (recipe.search or recipe.crawl or recipe.inputs):
@@ -101,8 +105,21 @@ def _check_recipe(lake: Lake, settings: Settings) -> None:
         provider_of(settings.search)
     if recipe.seed_file:
         read_seed(recipe.seed_file, settings.seed)
-    list_inputs(recipe.inputs, settings.ingest, skip=lake.uri)
     chosen_models(settings)
+
+
+def _inputs_with_files(lake: Lake, settings: Settings) -> list[str]:
+    """An empty inbox means that nothing is new. A missing one is a mistake."""
+    patterns = []
+    for pattern in settings.refresh.inputs:
+        try:
+            list_inputs([pattern], settings.ingest, skip=lake.uri)
+            patterns.append(pattern)
+        except UsageError as error:
+            store, path = filesystem(pattern)
+            if not (str(error).endswith("matches no file") and (glob.has_magic(path) or store.exists(path))):
+                raise
+    return patterns
 
 
 def _new_dump(lake: Lake, wiktionary: str) -> str | None:

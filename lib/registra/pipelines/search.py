@@ -1,6 +1,7 @@
 """From the strict lexicons to stored search hits (Lecorvé et al., section 4)."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +16,12 @@ from registra.formality.lexicon import REGISTERS
 from registra.lake.schema import INT, STRINGS
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.collection import SEARCH_HITS, SEARCHES
+from registra.lake.tables.records import FORGOTTEN
 from registra.pipelines.job import Job
 from registra.pipelines.lexicon import lake_lexicon
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
+from registra.text.forgetting import forget_digests
 
 SEARCH = "search"
 ANSWERS_PER_COMMIT = 2000
@@ -79,10 +82,12 @@ def commit_answers(lake: Lake) -> None:
     """Move the journal into the tables. `searches` comes last, since its mark names the journal's folder."""
     mark = Mark(SEARCH, lake.progress(SEARCHES, SEARCH) + 1)
     if answers := list(_journal(lake).rows()):
+        is_forgotten = forgotten_urls(lake)
         hits = [
             answer | {"rank": rank, "url": url}
             for answer in answers
             for rank, url in enumerate(answer["urls"], answer["first_rank"])
+            if not is_forgotten(url)
         ]
         lake.append_rows(SEARCH_HITS, hits, mark)
         lake.append_rows(SEARCHES, answers, mark)
@@ -96,6 +101,13 @@ def labels_by_query(lake: Lake, settings: Settings) -> list[dict[str, Any]]:
     model = choose_model(settings.models.formality, "formality", settings)
     rows = lake.sql(_LABELS_BY_QUERY, [model.version])
     return rows.rename_columns(["label", "query_register", "segments", "share"]).to_pylist()
+
+
+def forgotten_urls(lake: Lake) -> Callable[[str], bool]:
+    digests = frozenset(row["digest"] for row in lake.rows(FORGOTTEN))
+    if not digests:
+        return lambda url: False
+    return lambda url: not digests.isdisjoint(forget_digests(url, None))
 
 
 def _journal(lake: Lake) -> Journal:
