@@ -48,6 +48,20 @@ def test_a_malformed_vector_file_stops_the_command(registra, folder):
     assert "fi.vec, line 2: expected a word and 6 numbers, found 2" in outcome.err
 
 
+def test_a_test_set_without_vectors_is_refused(registra, folder):
+    (folder / "vectors" / "fi.vec").unlink()
+    outcome = registra("train", "cnn", "en", "--test", "fi/train.tsv", "--vectors", "vectors", "--lake", "lake")
+    assert outcome.status == 1
+    assert "holds no fi.vec" in outcome.err
+
+
+def test_a_corpus_in_another_language_than_the_one_named_is_refused(registra, folder):
+    data = ["--source", "fi", "--target", "en", "--vectors", "vectors"]
+    outcome = registra("evaluate", "register-paper", *data, "--lake", "lake")
+    assert outcome.status == 2
+    assert "has texts in fi, not en" in outcome.err
+
+
 def test_the_experiments_give_the_table_and_the_curve(registra, spark, folder):
     pytest.importorskip("fasttext")
     data = ["--source", "en", "--target", "fi", "--vectors", "vectors", "--figure", "curve.svg"]
@@ -90,8 +104,11 @@ def test_derived_vectors_are_the_centred_mean_states_of_the_most_frequent_words(
     encoder.save_pretrained("encoder")
     tokenizer.save_pretrained("encoder")
 
-    outcome = registra("train", "vectors", "en", "--encoder", "encoder", "--out", "new", "--set", "cnn.vocabulary=6")
-    assert json.loads(outcome.out) == {"words": {"en": 6}}
+    (folder / "unlabelled.csv").write_text("Text,Lang\nhola hola mundo,ES\n")
+    outcome = registra(
+        "train", "vectors", "en", "unlabelled.csv", "--encoder", "encoder", "--out", "new", "--set", "cnn.vocabulary=6"
+    )
+    assert json.loads(outcome.out) == {"words": {"en": 6, "es": 2}}
     vectors = read_vectors(folder / "new" / "en.vec", 99)
     assert vectors.words == WORDS["en"]
     states = torch.cat([encoder(**tokenizer(word, return_tensors="pt"))[0].mean(1) for word in WORDS["en"]]).detach()

@@ -54,10 +54,8 @@ def mean_job(fuse):
     return Mean()
 
 
-def test_two_workers_train_on_a_pinned_version_and_resume_after_one_dies(spark, tmp_path):
-    table, fuse = str(tmp_path / "table"), tmp_path / "fuse"
-    write_deltalake(table, pa.table({"value": VALUES}))
-    write_deltalake(table, pa.table({"value": [1000.0]}), mode="append")
+def test_two_workers_train_together_and_resume_after_one_dies(spark, tmp_path):
+    rows, fuse = pa.table({"value": VALUES}), tmp_path / "fuse"
     options = TrainingOptions(workers=2, checkpoints=str(tmp_path / "kept"), checkpoint_seconds=0, report_steps=1)
     reports = []
 
@@ -66,11 +64,10 @@ def test_two_workers_train_on_a_pinned_version_and_resume_after_one_dies(spark, 
 
     fuse.touch()
     with pytest.raises(RegistraError, match=r"worker \d on .* resumes from the last checkpoint"):
-        launch(spark, mean_job(fuse), Snapshot(table, 0), options, report)
+        launch(spark, mean_job(fuse), rows, options, report)
     assert reports == [(1, {"loss": (1**2 / 2 + 2**2 / 2) / 2})]
 
-    # The same rows, this time from memory.
-    trained = launch(spark, mean_job(fuse), pa.table({"value": VALUES}), options, report)
+    trained = launch(spark, mean_job(fuse), rows, options, report)
     expected = 0
     for target in [1.5, 6, 16] * 2:  # The workers hold 1, 4, 16 and 2, 8; each step goes half way to their mean.
         expected = (expected + target) / 2
@@ -82,8 +79,7 @@ def test_two_workers_train_on_a_pinned_version_and_resume_after_one_dies(spark, 
 
 
 def test_with_no_workers_the_driver_trains(tmp_path):
-    write_deltalake(tmp_path, pa.table({"value": [4.0]}))
-    trained = launch(None, mean_job(tmp_path / "no-fuse"), Snapshot(str(tmp_path), 0), TrainingOptions())
+    trained = launch(None, mean_job(tmp_path / "no-fuse"), pa.table({"value": [4.0]}), TrainingOptions())
     assert (trained.network[0].item(), trained.metrics["process"]) == (3, os.getpid())
 
 
@@ -103,14 +99,13 @@ def test_dynamic_allocation_is_refused(spark, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7])
-def test_shards_divide_the_chosen_rows_evenly(tmp_path, size):
+def test_shards_divide_the_pinned_version_evenly(tmp_path, size):
     for start in range(0, 30, 10):
         numbers = np.arange(start, start + 10)
-        write_deltalake(tmp_path, pa.table({"n": numbers, "odd": numbers % 2 == 1}), mode="append")
-    shards = [Snapshot(str(tmp_path), 1, ["n"], {"odd": True}).shard(rank, size) for rank in range(size)]
-    assert sorted(row["n"] for shard in shards for row in shard.to_pylist()) == list(range(1, 20, 2))
+        write_deltalake(tmp_path, pa.table({"n": numbers}), mode="append")
+    shards = [Snapshot(str(tmp_path), 1).shard(rank, size) for rank in range(size)]
+    assert sorted(row["n"] for shard in shards for row in shard.to_pylist()) == list(range(20))
     assert max(map(len, shards)) - min(map(len, shards)) <= 1
-    assert shards[0].column_names == ["n"]
 
 
 def test_a_silent_worker_is_reported_and_a_stranger_is_ignored(monkeypatch):

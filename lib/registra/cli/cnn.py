@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 corpus_argument = click.argument("corpus", nargs=-1, required=True)
-language_option = click.option("--language", metavar="CODE", help="The language of all texts, if they do not say.")
+language_option = click.option("--language", metavar="CODE", help="The language of the texts that do not state one.")
 vectors_option = click.option(
     "--vectors",
     required=True,
@@ -33,13 +33,12 @@ vectors_option = click.option(
 def train_vectors(settings: Settings, corpus: tuple[str, ...], language: str | None, encoder: str, out: Path) -> None:
     """Derive aligned word vectors from a multilingual encoder.
 
-    Writes LANGUAGE.vec, in MUSE's format, with the most frequent words of each language of the labelled CORPUS.
+    Writes LANGUAGE.vec, in MUSE's format, with the most frequent words of each language of CORPUS:
+    CORE's files, or CSV, JSON Lines or Parquet with a `text` column.
     """
-    from registra.register.corpora import read_corpus
+    from registra.register.vectors_derived import derive_aligned, read_texts
 
-    texts = read_corpus(corpus, language=language)
-    from registra.register.vectors_derived import derive_aligned
-
+    texts = read_texts(corpus, language)
     print_json({"words": derive_aligned(texts, encoder, out, settings.cnn.vocabulary)})
 
 

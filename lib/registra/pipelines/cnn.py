@@ -25,9 +25,11 @@ log = logging.getLogger(__name__)
 def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
     """The model takes in every language of the folder, whether or not it has labelled texts."""
     options, seed = job.settings.cnn, job.settings.seed
-    files = vector_files(vectors_folder)
-    if unread := Counter(code for code in splits.train["language"].to_pylist() if code not in files):
-        log.warning("%s has no vectors for these training texts, by language: %s", vectors_folder, dict(unread))
+    [(tested_in, _)] = Counter(splits.test["language"].to_pylist()).most_common(1)
+    files = vector_files(vectors_folder, required=[tested_in])
+    for name, texts in (("training", splits.train), ("test", splits.test)):
+        if unread := Counter(code for code in texts["language"].to_pylist() if code not in files):
+            log.warning("%s has no vectors for these %s texts, by language: %s", vectors_folder, name, dict(unread))
     vectors = read_aligned(files, options.vocabulary)
     training, dev = (encode(texts, vectors, options) for texts in (splits.train, splits.dev))
     parameters = {"cnn": options.model_dump(), "seed": seed, "workers": job.settings.training.workers}

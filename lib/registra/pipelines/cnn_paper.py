@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
+from registra.errors import UsageError
 from registra.lake.tables.records import EVALUATIONS
 from registra.pipelines.cnn import auc_rows, dataset_name, log_texts
 from registra.pipelines.job import Job
@@ -13,6 +14,7 @@ from registra.register.experiment import Score, Study, prepare_study, run_trial,
 from registra.register.experiment_results import as_markdown, curves, draw, table
 from registra.register.fasttext_baseline import import_fasttext
 from registra.register.vectors import read_aligned, vector_files
+from registra.stages.shipping import task_device
 from registra.tracking.runs import Run
 
 EXPERIMENT = "register paper"
@@ -20,6 +22,10 @@ EXPERIMENT = "register paper"
 
 def reproduce(job: Job, splits: Mapping[str, Splits], vectors_folder: Path, figure: Path | None) -> str:
     """`splits` holds the source language, then the target. Returns Table 2 as Markdown."""
+    for language, split in splits.items():
+        for texts in (split.train, split.test):
+            if others := sorted(set(texts["language"].to_pylist()) - {language}):
+                raise UsageError(f"{dataset_name(texts)} has texts in {others[0]}, not {language}: set --languages")
     import_fasttext()
     options, seed = job.settings.cnn, job.settings.seed
     files = vector_files(vectors_folder, required=splits)
@@ -42,7 +48,8 @@ def _run_trials(job: Job, study: Study) -> list[Score]:
     job.counts["trials"] = len(work)
     shared = context.broadcast(study)
     try:
-        return context.parallelize(work, len(work)).flatMap(lambda trial: run_trial(shared.value, trial)).collect()
+        tasks = context.parallelize(work, len(work))
+        return tasks.flatMap(lambda trial: run_trial(shared.value, trial, task_device())).collect()
     finally:
         shared.destroy()
 

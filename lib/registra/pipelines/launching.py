@@ -8,13 +8,10 @@ from registra.learning.job import Job as TrainingJob
 from registra.learning.launcher import Trained, log_metrics
 from registra.pipelines.job import Job
 from registra.stages.launch import launch
-from registra.stages.launch_worker import Snapshot
 from registra.tracking.runs import Run
 
 
-def launch_tracked(
-    job: Job, run: Run, training: TrainingJob, rows: pa.Table | Snapshot, device: str = "auto"
-) -> Trained:
+def launch_tracked(job: Job, run: Run, training: TrainingJob, rows: pa.Table, device: str = "auto") -> Trained:
     def report(metrics: Mapping[str, float], step: int) -> None:
         log_metrics(metrics, step)
         run.log_metrics(metrics, step)

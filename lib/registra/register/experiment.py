@@ -81,7 +81,7 @@ def trials(study: Study) -> Iterator[Trial]:
         yield Trial("cnn", (source,), 0, repeat)
 
 
-def run_trial(study: Study, trial: Trial) -> list[Score]:
+def run_trial(study: Study, trial: Trial, device: str) -> list[Score]:
     seed = study.seed + trial.repeat
     texts = pa.concat_tables(
         stratified_sample(study.training[language], trial.share if language == study.target else 1, seed)
@@ -93,7 +93,10 @@ def run_trial(study: Study, trial: Trial) -> list[Score]:
             language: fasttext_probabilities(study.vectors, texts, study.test[language], study.options.epochs, seed)
         }
     else:
-        encoded, quietly = texts.select(["words", "label"]), partial(train, report=lambda metrics, step: None)
+        encoded, quietly = (
+            texts.select(["words", "label"]),
+            partial(train, report=lambda metrics, step: None, device=device),
+        )
         model, _ = fit_cnn(study.vectors, encoded, encoded[:0], study.options, seed, quietly)
         tested_on = [study.target] if study.target in trial.languages else [study.source, study.target]
         found = {language: model.score(word_rows(study.test[language])) for language in tested_on}

@@ -1,14 +1,11 @@
 """Aligned word vectors from a multilingual encoder, for those who cannot use MUSE's."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
@@ -16,13 +13,36 @@ from transformers import AutoModel, AutoTokenizer
 from registra.errors import RegistraError
 from registra.learning.batching import pad, token_batches
 from registra.learning.devices import choose_device, fast_dtype
+from registra.register.corpora import COLUMNS, find_split, read_corpus
 from registra.register.vectors import Vectors, tokenise
+from registra.sources.formats import split_name
+from registra.sources.rows import read_rows
+from registra.text.language import identify_languages
+from registra.text.options import iso_code, known_languages
 
 _BATCH_TOKENS = 2048
 _WORD_TOKENS = 16
 
 
-def derive_aligned(corpus: pa.Table, name: str, folder: Path, limit: int) -> dict[str, int]:
+def read_texts(paths: Sequence[str], language: str | None) -> dict[str, list[str]]:
+    """Texts by language, from CORE's tab-separated files or from other tables, which need no labels."""
+    texts: dict[Any, list[str]] = defaultdict(list)
+    for file in (file for path in paths for file in find_split(Path(path), "train")):
+        is_core = split_name(str(file))[1] == "tsv"
+        rows = read_corpus([file], language=language).to_pylist() if is_core else read_rows(file, COLUMNS, ["text"])
+        for row in rows:
+            if text := row["text"]:
+                code = row["language"] or language or identify_languages([text])[0]
+                texts[code and iso_code(code)].append(text)
+    texts.pop(None, None)
+    if not texts:
+        raise RegistraError(f"{', '.join(paths)} holds no text whose language can be told: give --language")
+    if unknown := sorted(texts.keys() - known_languages()):
+        raise RegistraError(f"{', '.join(paths)}: unknown language {unknown[0][:20]!r}: use a code such as fi")
+    return dict(sorted(texts.items()))
+
+
+def derive_aligned(corpus: Mapping[str, Sequence[str]], name: str, folder: Path, limit: int) -> dict[str, int]:
     """Write LANGUAGE.vec for each language of a corpus, and count the words in each."""
     device = choose_device()
     try:
@@ -31,10 +51,7 @@ def derive_aligned(corpus: pa.Table, name: str, folder: Path, limit: int) -> dic
     except (OSError, ValueError) as error:
         raise RegistraError(f"cannot load the encoder {name}: {str(error).splitlines()[0]}") from error
     counts = {}
-    for language in sorted(set(corpus["language"].drop_null().to_pylist())):
-        if not re.fullmatch("[a-z]{2,3}", language):
-            raise RegistraError(f"{language!r} is not a language code such as fi: correct it, or give --language")
-        texts = corpus.filter(pc.field("language") == language)["text"].to_pylist()
+    for language, texts in corpus.items():
         vectors = _derive(texts, tokenizer, encoder, limit)
         vectors.write(folder / f"{language}.vec")
         counts[language] = len(vectors.words)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from queue import SimpleQueue
 
-import fsspec
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from pyspark.ml.torch.distributor import TorchDistributor
@@ -21,6 +20,7 @@ from registra.learning.devices import choose_device
 from registra.learning.job import Job
 from registra.learning.launcher import Report, Trained, collect, digest, log_metrics, train
 from registra.learning.options import TrainingOptions
+from registra.sources.streams import filesystem
 from registra.stages.launch_channel import Address, Event, listen
 from registra.stages.launch_worker import Snapshot, work
 
@@ -31,19 +31,21 @@ _CLEAN_UP_SECONDS = 10
 def launch(
     spark: SparkSession | None,
     job: Job,
-    rows: pa.Table | Snapshot,
+    rows: pa.Table,
     options: TrainingOptions,
     report: Report = log_metrics,
     device: str = "auto",
 ) -> Trained:
     """`report` is called here on the driver, in this thread, wherever training runs. `device` is the driver's."""
     if spark is None or options.workers == 0:
-        table = rows.shard() if isinstance(rows, Snapshot) else rows
-        return train(job, table, options, report, str(choose_device(device)))
+        return train(job, rows, options, report, str(choose_device(device)))
     if not options.checkpoints:
         raise UsageError("training on executors needs storage that they share: give --lake or training.checkpoints")
     gpu = check_cluster(spark, options)
-    with _pinned(rows, options.checkpoints) as snapshot:
+    # Executors have working folders of their own.
+    folder = options.checkpoints if "://" in options.checkpoints else filesystem(options.checkpoints)[1]
+    options = options.model_copy(update={"checkpoints": folder})
+    with _pinned(rows, folder) as snapshot:
         return collect(job, _distribute(spark, job, snapshot, options, report, gpu))
 
 
@@ -84,18 +86,15 @@ def _require_slots(slots: int, options: TrainingOptions) -> None:
 
 
 @contextmanager
-def _pinned(rows: pa.Table | Snapshot, folder: str) -> Iterator[Snapshot]:
-    """Rows that are in memory become a Delta table for the length of the run."""
-    if isinstance(rows, Snapshot):
-        yield rows
-        return
+def _pinned(rows: pa.Table, folder: str) -> Iterator[Snapshot]:
+    """The rows become a Delta table for the length of the run."""
     # Named by content, so that a resumed run clears away what a killed one left.
     uri = f"{folder.rstrip('/')}/rows-{digest(rows)}"
     write_deltalake(uri, rows, mode="overwrite")
     try:
         yield Snapshot(uri, DeltaTable(uri).version())
     finally:
-        store, path = fsspec.url_to_fs(uri)
+        store, path = filesystem(uri)
         store.rm(path, recursive=True)
 
 

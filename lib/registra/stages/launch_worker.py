@@ -2,12 +2,10 @@
 
 import os
 import socket
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 import torch.distributed as distributed
 from deltalake import DeltaTable
@@ -26,23 +24,16 @@ class Snapshot:
 
     uri: str
     version: int
-    columns: Sequence[str] | None = None
-    where: Mapping[str, object] = field(default_factory=dict)
-    """The values that columns must have."""
 
-    def shard(self, rank: int = 0, size: int = 1) -> pa.Table:
+    def shard(self, rank: int, size: int) -> pa.Table:
         """Every `size`th row. The rest are streamed past, so a worker holds only its own."""
         dataset = DeltaTable(self.uri, version=self.version).to_pyarrow_dataset()
-        condition = pc.scalar(True)
-        for column, value in self.where.items():
-            condition &= pc.field(column) == value
-        request = {"columns": self.columns and list(self.columns), "filter": condition, "schema": dataset.schema}
         parts, passed = [], 0
-        for file in sorted(dataset.get_fragments(condition), key=lambda file: file.path):
-            for batch in file.to_batches(**request):
+        for file in sorted(dataset.get_fragments(), key=lambda file: file.path):
+            for batch in file.to_batches(schema=dataset.schema):
                 parts.append(batch.take(np.arange((rank - passed) % size, len(batch), size)))
                 passed += len(batch)
-        return pa.Table.from_batches(parts, dataset.scanner(columns=request["columns"]).projected_schema)
+        return pa.Table.from_batches(parts, dataset.schema)
 
 
 def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gpu: bool) -> str | None:
@@ -74,5 +65,8 @@ def _join(group: Group, on_loopback: bool) -> None:
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", socket.if_indextoname(1))
     if group.device != "cpu":
+        # TorchDistributor narrows the visible GPUs to the task's own only where the variable is unset.
+        if torch.cuda.device_count() > int(os.environ["LOCAL_WORLD_SIZE"]):
+            raise RegistraError("it cannot tell which GPU Spark gave it: unset CUDA_VISIBLE_DEVICES on the executors")
         torch.cuda.set_device(group.device)
     distributed.init_process_group("gloo" if group.device == "cpu" else "nccl")
