@@ -80,8 +80,9 @@ def train_register(request: Request, settings: Settings) -> dict[str, Any]:
 def _learn(
     tier: str, examples: Examples, job: Job | None, run: "Run | None", settings: Settings
 ) -> tuple[RegisterModel, dict[str, float]]:
-    options, finished = settings.registers, []
-    split = examples.split(options.held_out)
+    options = settings.registers
+    _, held_out = examples.split(options.held_out)
+    finished: list[bool] = []
     from registra.learning.devices import choose_device
     from registra.learning.launcher import Trained, train
     from registra.register.accurate_training import fit_accurate
@@ -109,7 +110,7 @@ def _learn(
         options = options.model_copy(update={"encoder": encoder, "device": "auto"})
     fit = fit_accurate if tier == "accurate" else fit_fast
     fitted = fit(examples, load_embeddings(options.embeddings), options, settings.seed, launch)
-    counts = {"texts": len(examples.texts), "held_out_texts": len(split[1].texts)}
+    counts = {"texts": len(examples.texts), "held_out_texts": len(held_out.texts)}
     return fitted.model, counts | {"held_out_f1": round(fitted.f1, 4), "finished": all(finished)}
 
 

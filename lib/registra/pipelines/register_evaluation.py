@@ -20,18 +20,19 @@ from registra.settings import Settings
 if TYPE_CHECKING:
     from registra.tracking.runs import Run
 
-_SHARES = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1)
+_SHARES = (0, 0.1, 0.2, 0.33, 0.4, 0.5, 0.75, 1)
 
 
 def evaluate_register(paths: Sequence[str], split: str, choice: str, curve: bool, settings: Settings) -> dict[str, Any]:
     if settings.lake:
         Lake.existing(settings.lake)
     corpus = read_corpus(paths, split)
+    points: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
         stored = choose_register_model(choice, settings, Path(scratch))
         model = load_register_model(stored, settings)
         if not curve:
-            scores, points = evaluate(model, corpus), {}
+            scores = evaluate(model, corpus)
         elif isinstance(model, Cascade):
             scores, points = _with_curve(model, corpus)
         else:

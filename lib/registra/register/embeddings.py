@@ -29,7 +29,7 @@ class Embeddings:
 
 
 def load_embeddings(name: str) -> Embeddings:
-    """A classifier over raw embeddings takes a new language's mean for evidence: 41 F1 there, and 56 without it.
+    """A classifier over raw embeddings takes a new language's mean for evidence, which costs 15 points of F1.
 
     No corpus is needed to find each language's mean: texts of words drawn by their frequency will do."""
     subwords, matrix = _read(name)

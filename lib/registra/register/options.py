@@ -41,7 +41,7 @@ class RegisterOptions(Section):
     """The ready tier's classifier: a name on the Hugging Face hub, or a folder."""
     tokenizer: str | None = None
     """The tokenizer of an encoder or classifier that comes without one."""
-    cascade_share: float = Field(0.3, ge=0, le=1)
+    cascade_share: float = Field(0.33, ge=0, le=1)
     """The share of texts that a cascade sends to its accurate model, on data like the fast model's training data."""
     teacher_documents: int = Field(50_000, ge=1)
     """The most documents of the lake that a teacher labels for its student."""
