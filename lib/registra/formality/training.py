@@ -20,6 +20,8 @@ from registra.learning.model import UNDETERMINED
 
 # Strong, since a few hundred labelled texts are soon learned by heart.
 _WEIGHT_DECAY = 2.0
+# On a tiny pool, twenty epochs are twenty steps, which learn nothing.
+_LEAST_STEPS = 200
 # A dev set without mistakes would push the temperature to zero and the threshold to one.
 _TEMPERATURES = np.geomspace(0.5, 4, 43)
 _THRESHOLDS = np.arange(61) / 100
@@ -40,8 +42,7 @@ def fit(train: pa.Table, dev: pa.Table, seed: int, *, options: FormalityOptions)
     features, targets = _tensors(train, reads, classes)
     weights = _balanced(torch.tensor(train["weight"].to_numpy(), dtype=torch.float32), targets, options.class_balance)
     steps = options.epochs * math.ceil(train.num_rows / options.batch_size)
-    if train["given"].to_numpy().all():
-        steps = max(steps, options.seed_steps)
+    steps = max(steps, options.seed_steps if train["given"].to_numpy().all() else _LEAST_STEPS)
 
     threads = torch.get_num_threads()
     # On so small a network more threads are slower, and would make the weights depend on the machine.
