@@ -8,8 +8,8 @@ seed: 0
 
 # Used when Registra starts Spark itself. Whatever spark-submit was given wins.
 spark:
-  # Where Spark runs.
-  master: "local[*]"
+  # Where Spark runs. This is on all local cores, with three tries for a task whose worker dies.
+  master: "local[*,3]"
   # The heap of the driver, which in local mode is also the executor.
   driver_memory: "3g"
   # Any Spark properties, such as {spark.sql.shuffle.partitions: 400}.
@@ -140,7 +140,7 @@ self_training:
   rounds: 5  # paper: 6
   # The confidence from which a text's label is accepted.
   threshold: 0.9  # paper: 0.99
-  # Accept as many texts of each class as of the rarest, the most confident first.
+  # Accept as many texts of each class as of the rarest (at least 5% of the commonest), the most confident first.
   balanced: true  # paper: false
   # The most accepted texts of a class that a round trains on.
   sample_per_class: 5000
@@ -165,8 +165,6 @@ registers:
   held_out: 0.1
   # The encoder whose SentencePiece subwords and input embeddings the fast model starts from.
   embeddings: "FacebookAI/xlm-roberta-base"
-  # Passes over the training texts for the fast model.
-  fast_epochs: 16
   # The accurate tier's encoder: a name on the Hugging Face hub, or a folder.
   encoder: "FacebookAI/xlm-roberta-base"
   # How many of its layers are used, from the bottom. The middle ones carry register best.
@@ -184,7 +182,7 @@ registers:
   # The tokenizer of an encoder or classifier that comes without one.
   tokenizer: null
   # The share of texts that a cascade sends to its accurate model, on data like the fast model's training data.
-  cascade_share: 0.3
+  cascade_share: 0.33
   # The most documents of the lake that a teacher labels for its student.
   teacher_documents: 50000
   # Where encoders run in this process: `auto`, `cpu`, `cuda` or `cuda:N`.
@@ -257,7 +255,7 @@ style:
   # The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for `scratch`.
   batch_tokens: null
   # The weight, beside the in-batch loss, of sentence pairs that differ only in style. 0 trains on authors alone.
-  edit_weight: 1.0
+  edit_weight: 0.1
   # Files in STEL's format to measure on, beside the tasks that `registra stel` put in the lake.
   stel_files: []
 
