@@ -34,6 +34,7 @@ def test_english_core_has_an_id_and_old_codes(tmp_path):
     [
         ("own.csv", f'Register;Text\r\n"NA, ne";{FRENCH}\r\n', 2),
         ("own.tsv", f"My labels\n\ntext\tlabel\tlang\n{FRENCH}\tNE\tfr-FR\n", 4),
+        ("core.tsv", f'\r"NA ne"\t"{FRENCH}"\t\r', 2),
         ("own.jsonl", f'{{"text": "{FRENCH}", "labels": ["NA", "ne"]}}\n', 1),
     ],
 )

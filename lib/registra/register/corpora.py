@@ -96,9 +96,11 @@ def _read_file(path: Path, language: str | None) -> pa.Table:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """A lone carriage return is part of a text here, so only a line feed ends a line."""
+    """A lone carriage return is part of a text here, so it ends a line only in a file without line feeds."""
     line = 0
-    with open_bytes(str(path)) as stream, io.TextIOWrapper(stream, encoding_of(stream, "utf-8"), newline="\n") as file:
+    with open_bytes(str(path)) as stream:
+        ending = "\r" if b"\r" in stream.peek() and b"\n" not in stream.peek() else "\n"
+        file = io.TextIOWrapper(stream, encoding_of(stream, "utf-8"), newline=ending)
         try:
             for line, content in enumerate(bounded_lines(file, MAX_RECORD_BYTES), 1):
                 if content is None:
@@ -119,7 +121,9 @@ def _is_core(path: Path) -> bool:
 def _read_core(path: Path) -> Iterator[Record]:
     language = path.parent.name.replace("jp", "ja") if _FOLDERS.fullmatch(path.parent.name) else None
     for line, content in _lines(path):
-        field, tab, text = content.partition("\t")
+        field, tab, text = content.rstrip("\t").partition("\t")
+        if field.startswith('"'):  # Saved again by a spreadsheet; CORE itself quotes nothing.
+            text = text.removeprefix('"').removesuffix('"').replace('""', '"')
         if not tab and len(field.split()) > _MOST_LABELS:
             raise RegistraError(f"{path}, line {line}: expected labels, a tab and the text")
         # English CORE has an id before the text, and Turkish spells out its line breaks.
