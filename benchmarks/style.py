@@ -64,8 +64,9 @@ def main(comparison, lake):
         for name, metric in figures
     )
     print(table(["set", "items", "metric", *scores], rows))
-    for run in Lake(lake).rows("runs", command="train style"):
-        print({step: seconds for step, seconds in run["timings"].items() if "seed" in step})
+    for run in sorted(Lake(lake).rows("runs", command="train style"), key=lambda run: run["started_at"]):
+        if training := {step: seconds for step, seconds in run["timings"].items() if "seed" in step}:
+            print("seconds of training:", training)
 
 
 if __name__ == "__main__":
