@@ -25,6 +25,13 @@ TEXT_ROWS = {
     "spark.sql.session.timeZone": "UTC",
 }
 
+# The optimising compiler shares the cores with the Python workers. Keeping it for really hot code takes a quarter
+# off a small job.
+JVM_OPTIONS = (
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000 "
+    "-XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000"
+)
+
 
 def spark_session(options: SparkOptions, s3: bool = False) -> SparkSession:
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context is not None
@@ -62,7 +69,11 @@ def _on_databricks() -> bool:
 def _one_machine(spark: SparkSession) -> dict[str, str]:
     """Delta's and Spark's defaults suit a cluster; on one machine they make every small commit take seconds."""
     cores = spark.sparkContext.defaultParallelism
-    return {"spark.databricks.delta.snapshotPartitions": "1", "spark.sql.shuffle.partitions": str(cores)}
+    return {
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.sql.constraintPropagation.enabled": "false",
+    }
 
 
 def _start(options: SparkOptions, s3: bool) -> SparkSession:
@@ -72,7 +83,7 @@ def _start(options: SparkOptions, s3: bool) -> SparkSession:
         "spark.app.name": "registra",
         "spark.master": options.master,
         "spark.driver.memory": options.driver_memory,
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": JVM_OPTIONS,
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.parquet.compression.codec": "zstd",
         "spark.hadoop.parquet.compression.codec.zstd.level": "1",
