@@ -38,8 +38,7 @@ def registra(lake, *arguments, settings=()):
 
 def main(comparison, lake):
     dutch = comparison == "stel"
-    if not Lake(lake).count("documents"):
-        registra(lake, "run", DATA / "reddit-en.zst", *[DATA / "tweets-nl.jsonl.gz"] * dutch, settings=INGEST)
+    registra(lake, "run", DATA / "reddit-en.zst", *[DATA / "tweets-nl.jsonl.gz"] * dutch, settings=INGEST)
     if dutch:
         pairs = [part for task in ("formality", "simplicity") for part in (f"--{task}", DATA / f"pairs-nl/{task}.csv")]
         registra(lake, "stel", "--output", f"{lake}-stel", *pairs)

@@ -48,6 +48,7 @@ def test_what_cannot_work_is_refused_before_any_triplet_is_built(ask, lake):
     assert "GPU" in ask("train", "style", style__device=f"cuda:{torch.cuda.device_count()}", status=2)
     assert "too few authors" in ask("train", "style", triplets__languages="ja", status=1)
     assert "registra train style" in ask("embed", status=2)
+    assert "GPU" in ask("embed", style__device="cuda", status=2)
     assert "registra embed" in ask("similar", "hello", status=1)
     assert not (lake / "style_texts").exists()
 
@@ -98,11 +99,14 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, tiny_roberta, monke
         return launch(job, run, training, *rest)
 
     monkeypatch.setattr(style_train, "launch_tracked", launch_or_fail)
+    # Thirty dev triplets are too few to tell which seeds learn.
+    monkeypatch.setattr(style_train, "has_learned", lambda tuned, untuned: len(seeds) != 2)
     assert "the power went" in ask("train", "style", **paper, status=1)
     [report] = ask("train", "style", **paper)
     assert seeds == [8, 1409, 1812] * 6 + [8, 1409] + [1409, 1812] + [8, 1409, 1812] * 5
     assert len({(run["setting"], run["seed"]) for run in report["runs"]}) == 36
     assert len(report["anova"]["test/random accuracy"]["effects"]) == 7
+    assert report["not_learning"] == ["uncapped triplet 0.4, seed 1409"]
     best = max(report["runs"], key=lambda run: run["scores"]["dev"]["accuracy"])
     assert report["model_version"] == best["model_version"]
     assert Path(report["folder"], "modules.json").exists()

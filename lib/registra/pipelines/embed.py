@@ -3,9 +3,11 @@
 import tempfile
 from typing import TYPE_CHECKING, Any
 
+from registra.errors import UsageError
 from registra.lake.models import StoredModel, fetch_model, store_model
 from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
 from registra.lake.tables.texts import DOCUMENTS
+from registra.learning.devices import choose_device
 from registra.learning.model import model_version
 from registra.pipelines.incremental import Pending, advance, last_batch
 from registra.pipelines.job import Job
@@ -17,6 +19,12 @@ if TYPE_CHECKING:
 
 def embed(job: Job, choice: str = "current") -> dict[str, Any]:
     """Vectors of two encoders cannot be compared, so another encoder replaces them all."""
+    if job.settings.style.device.lower().startswith("cuda"):
+        choose_device(job.settings.style.device)
+        raise UsageError(
+            "embed runs in Spark's tasks, which use the GPU that Spark gives them: "
+            "leave style.device at auto, and set spark.task.resource.gpu.amount"
+        )
     model = _stored(job, choice)
 
     def vectors(new: Pending) -> "DataFrame":

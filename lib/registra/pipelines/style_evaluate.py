@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from registra.errors import RegistraError
 from registra.lake.tables.records import EVALUATIONS
-from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS
+from registra.lake.tables.style import STYLE_AUTHORS
 from registra.pipelines.job import Job
 from registra.pipelines.style_models import choose_encoder
 from registra.pipelines.style_stel import lake_tasks
@@ -22,6 +22,9 @@ from registra.style.stel import Tasks
 from registra.style.verification import Triplet
 
 log = logging.getLogger(__name__)
+
+MAX_TRIPLETS = 75_000
+"""The most that one set is measured on, as in the thesis."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
     # Another seed, or a new STEL task, can move an author that the model knows into a test.
     trained_on = job.lake.dataset(STYLE_AUTHORS).to_table(["author"], filter=pc.field("model_version") == version)
     held_out = read_held_out(job, recipe.options.mismatches, set(trained_on["author"].to_pylist()))
-    if not held_out.triplets[f"test/{recipe.options.mismatches}"]:
+    if not held_out.triplets["test/random"]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
         scores = held_out.measure(encoder).scores
@@ -51,22 +54,24 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
 
 def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()) -> HeldOut:
     """Dev triplets of one kind, test triplets of both, and STEL: all without the `seen` authors."""
-    rows = job.lake.dataset(STYLE_TEXTS).to_table(filter=pc.field("split") != "train").sort_by("doc_id").to_pylist()
-    texts = {row["doc_id"]: row["text"] for row in rows if row["author"] not in seen}
-    if len(texts) < len(rows):
-        log.info("Left out %d dev and test texts whose authors the model was trained on", len(rows) - len(texts))
 
     def triplets(split: str, kind: str) -> list[Triplet]:
-        ids = ((row["doc_id"], row["match_id"], row[f"{kind}_mismatch_id"]) for row in rows if row["split"] == split)
-        return [
-            (texts[one], texts[match], texts[other]) for one, match, other in ids if one in texts and other in texts
+        # An anchor without a thread has a random mismatch in either column.
+        threaded = "AND a.thread_id IS NOT NULL" if (split, kind) == ("test", "thread") else ""
+        query = f"""WITH own AS MATERIALIZED (SELECT * FROM style_texts WHERE split = ?)
+            SELECT a.text AS anchor, b.text AS same, c.text AS other, a.author AS one, c.author AS two
+            FROM own a JOIN own b ON b.doc_id = a.match_id JOIN own c ON c.doc_id = a.{kind}_mismatch_id {threaded}
+            ORDER BY a.doc_id LIMIT {MAX_TRIPLETS}"""
+        rows = job.lake.sql(query, [split]).to_pylist()
+        unseen = [
+            (row["anchor"], row["same"], row["other"]) for row in rows if seen.isdisjoint((row["one"], row["two"]))
         ]
+        if len(unseen) < len(rows):
+            log.info("Left out %d %s triplets with an author that the model knows", len(rows) - len(unseen), split)
+        return unseen
 
-    sets = {
-        "dev": triplets("dev", mismatches),
-        **{f"test/{kind}": triplets("test", kind) for kind in ("random", "thread")},
-    }
-    return HeldOut(sets, lake_tasks(job.lake, job.settings.style, seen))
+    tests = {f"test/{kind}": triplets("test", kind) for kind in ("random", "thread")}
+    return HeldOut({"dev": triplets("dev", mismatches), **tests}, lake_tasks(job.lake, job.settings.style, seen))
 
 
 def record(job: Job, scores: Scores, **columns: Any) -> None:

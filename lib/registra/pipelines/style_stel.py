@@ -11,7 +11,7 @@ from registra.lake.tables.style import STEL_PAIRS
 from registra.pipelines.job import Job
 from registra.style.dutch_stel import TASKS, StelPair, read_pairs, read_review, select_pairs, write_review
 from registra.style.options import StyleOptions
-from registra.style.stel import Item, make_items, read_tasks, write_task
+from registra.style.stel import FILE, Item, make_items, read_tasks, write_task
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def lake_tasks(lake: Lake, options: StyleOptions, without: Set[str] = frozenset(
     """The lake's tasks, `without` some authors, and those of `style.stel_files`."""
     own = _items(_by_task(StelPair(**row) for row in lake.rows(STEL_PAIRS) if row["author"] not in without))
     files = read_tasks(options.stel_files)
-    return own | {f"{task} (file)" if task in own else task: items for task, items in files.items()}
+    return own | {FILE + task: items for task, items in files.items()}
 
 
 def _by_task(pairs: Iterable[StelPair]) -> dict[str, list[StelPair]]:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from registra.errors import RegistraError
 from registra.lake.models import current_version, fetch_model
 from registra.lake.tables.records import EVALUATIONS
-from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS, TRIPLETS
+from registra.lake.tables.style import STYLE_AUTHORS
 from registra.learning.devices import choose_device
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
@@ -37,6 +37,9 @@ log = logging.getLogger(__name__)
 MIN_TRIPLETS = 8
 EPOCH_DEV_TRIPLETS = 5000
 """The dev triplets that are measured after each epoch."""
+_TEXTS = """SELECT doc_id, author, thread_id, language, text FROM style_texts
+    WHERE split = 'train' AND md5_number_lower(author) % 1000000 < 1000000 * ? ORDER BY doc_id"""
+_TRIPLETS = "SELECT * FROM triplets WHERE split = 'train' ORDER BY anchor_id LIMIT ?"
 _STATUS = "training"
 """The data set under which `evaluations` holds how a run went."""
 
@@ -73,17 +76,22 @@ def train_style(job: Job) -> dict[str, Any]:
         results = [grid.result(*cell) for cell in cells]
         best = max((result for result in results if result.model_version), key=_dev_accuracy)
         untuned = {dataset: grid.stored[f"{dataset} untuned", seeds[0]][0] for dataset in options.datasets}
-        analysis = analyse(results, f"test/{recipe.options.mismatches}")
+        test = f"test/{recipe.options.mismatches}"
+        analysis = analyse(results, test if test in best.scores else "test/random")
         report = {"model_version": best.model_version, "encoder": name, "untuned": untuned, **analysis}
         with tempfile.TemporaryDirectory() as scratch:
             (path := Path(scratch, "tables.md")).write_text(thesis_tables(report), encoding="utf-8")
             parent.log_file(path)
 
     stored = fetch_model(job.lake, str(best.model_version))
-    if current_version(job.lake, "style") is None:
+    current = current_version(job.lake, "style")
+    # A model that was stopped early gives way to its own continuation.
+    vacant = current is None or bool(job.lake.rows(EVALUATIONS, experiment=grid.name, model_version=current))
+    if vacant and best.learned:
         use_model(job, stored)
-    elif current_version(job.lake, "style") != stored.version:
-        log.info("The lake has another current style model; `registra promote %s` replaces it", stored.version)
+    elif current != stored.version:
+        reason = "the lake has another" if best.learned else "it did not learn"
+        log.warning("Model %s is not current, since %s: name it with --model, or promote it", stored.version, reason)
     return report | {"folder": job.lake.path("_models", stored.version)}
 
 
@@ -105,14 +113,16 @@ class Grid:
         return Result(setting, seed, bool(status["learned"]), bool(status["finished"]), version, measured)
 
     def prepare(self, dataset: str, encoder: str, seed: int) -> Material:
-        job, train = self.job, pc.field("split") == "train"
+        job = self.job
         counts = build_triplets(job, replace(self.recipe, capped=dataset == "capped"))["train"]
         if counts["triplets"] < MIN_TRIPLETS:
             raise RegistraError(
                 f"too few triplets to train on: {counts['triplets']}, where {MIN_TRIPLETS} is the least"
             )
-        texts = job.lake.dataset(STYLE_TEXTS).to_table(filter=train).sort_by("doc_id")
-        triplets = job.lake.dataset(TRIPLETS).to_table(filter=train).sort_by("anchor_id")
+        # Whole authors are sampled, since the in-batch loss needs their texts together.
+        share, most = self.options.max_texts / counts["texts"], self.options.max_texts // 3
+        texts = job.lake.sql(_TEXTS, [share])
+        triplets = job.lake.sql(_TRIPLETS, [0 if self.options.losses == ("in-batch",) else most])
         start = Start(encoder, self.options, texts["text"].to_pylist(), texts["language"].to_pylist())
         held_out = read_held_out(job, self.recipe.options.mismatches)
         with job.step("untuned encoder"):
@@ -154,7 +164,8 @@ class Grid:
     def _keep(self, encoder: StyleEncoder, material: Material, run: Run, figures: dict[str, float]) -> str:
         with tempfile.TemporaryDirectory() as scratch:
             version = register_model(self.job, encoder.save(scratch), run, figures).version
-        authors = material.texts["author"].unique().to_pylist()
+        columns = (material.texts["author"], material.triplets["author"], material.triplets["mismatch_author"])
+        authors = sorted({author for column in columns for author in column.unique().to_pylist()})
         self.job.lake.append_rows(STYLE_AUTHORS, ({"model_version": version, "author": one} for one in authors))
         return version
 

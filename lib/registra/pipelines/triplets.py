@@ -104,7 +104,7 @@ def _held_out(job: Job) -> tuple[set[str], set[str]]:
     """STEL's sentences and their authors. Anyone may write a sentence of a word or two, so those do not count."""
     texts = {text for items in lake_tasks(job.lake, job.settings.style).values() for item in items for text in item}
     authors = {pair["author"] for pair in job.lake.rows(STEL_PAIRS) if pair["author"]}
-    return {sentence for text in texts for sentence in sentences(text) if sentence.count(" ") >= 3}, authors
+    return {sentence for text in texts for sentence in sentences(text) if sentence.count(" ") >= 2}, authors
 
 
 @contextmanager
@@ -116,7 +116,10 @@ def _meaning(job: Job, options: TripletOptions) -> Iterator[Callable[["DataFrame
     from registra.stages.shipping import ship
     from registra.style.encoder import StyleEncoder
 
-    encoder = StyleEncoder.pretrained(options.meaning, job.settings.style.device)
+    try:
+        encoder = StyleEncoder.pretrained(options.meaning)
+    except RegistraError as error:
+        raise RegistraError(f"{error} as triplets.meaning, or `{WORDS}`, which needs no download") from error
     with tempfile.TemporaryDirectory() as scratch:
 
         def meaning(texts: "DataFrame") -> Meaning:

@@ -44,6 +44,7 @@ def analyse(results: Sequence[Result], test: str) -> dict[str, Any]:
     return {
         "runs": [asdict(result) | {"setting": str(result.setting)} for result in results],
         "not_learning": [f"{result.setting}, seed {result.seed}" for result in results if not result.learned],
+        "unfinished": [f"{result.setting}, seed {result.seed}" for result in results if not result.finished],
         "means": means(learning),
         "anova": {name: found for name, values in outcomes.items() if (found := anova(settings, values))},
         "shapiro_wilk": {name: found for name, values in outcomes.items() if (found := _normality(values))},

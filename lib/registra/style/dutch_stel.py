@@ -40,8 +40,8 @@ def select_pairs(corpus: Corpus, limit: int, seed: int = 0) -> list[StelPair]:
     """At most `limit` pairs each for capitalisation, punctuation and contraction, whatever the corpus's order."""
     found: dict[str, dict[str, tuple[str, str | None]]] = defaultdict(dict)
     for text, doc_id, author in corpus():
-        # The thesis keeps a hashtag's word. Twitter ends a cut sentence with an ellipsis.
-        for sentence in sentences(re.sub(r"(?<!\w)#(?=\w)", "", normalise(text))):
+        # Twitter ends a cut sentence with an ellipsis.
+        for sentence in sentences(normalise(text)):
             for task in _tasks_of(sentence) if not sentence.endswith("…") else ():
                 if sentence not in found[task] or doc_id < found[task][sentence][0]:
                     found[task][sentence] = doc_id, author

@@ -39,8 +39,9 @@ class Edit:
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences of a normalised text, without its placeholders."""
-    found = (" ".join(sentence.split()) for sentence in _SENTENCE.findall(without_placeholders(text)))
+    """The sentences of a normalised text, without its placeholders. As in the thesis, a hashtag keeps its word."""
+    bare = re.sub(r"(?<!\w)#(?=\w)", "", without_placeholders(text))
+    found = (" ".join(sentence.split()) for sentence in _SENTENCE.findall(bare))
     return [sentence for sentence in found if len(sentence) <= MAX_SENTENCE]
 
 

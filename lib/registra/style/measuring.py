@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from registra.style.edits import EDITS
-from registra.style.stel import Tasks, answer_items
+from registra.style.stel import FILE, Tasks, answer_items
 from registra.style.verification import Encode, Triplet, verify
 
 Scores = dict[str, dict[str, float]]
@@ -42,8 +42,9 @@ def measure(
                 change = credits - untuned.answers[task][setup]
                 found[f"{setup}_learned"] = float(change.clip(min=0).mean())
                 found[f"{setup}_forgotten"] = float((-change).clip(min=0).mean())
-    edited = [task for task in tasks if task.partition(" (")[0] in {edit.kind for edit in EDITS}]
-    groups = {"mean": list(tasks), "mean of edited kinds": edited, "mean of other kinds": set(tasks) - set(edited)}
+    own = {task for task in tasks if not task.startswith(FILE)}
+    edited = own & {edit.kind for edit in EDITS}
+    groups = {"mean": own, "mean of edited kinds": edited, "mean of other kinds": own - edited}
     for name, group in groups.items():
         if group:
             scores[STEL + name] = {setup: fmean(scores[STEL + task][setup] for task in group) for setup in SETUPS}

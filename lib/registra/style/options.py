@@ -57,6 +57,8 @@ class StyleOptions(Section):
     """Keep only this many of a transformer's layers."""
     max_tokens: int = Field(256, ge=8)
     """Texts are cut after this many tokens."""
+    max_texts: int = Field(2_000_000, ge=100)
+    """A larger training split is sampled down to about this many texts, which the driver holds in memory."""
     device: str = "auto"
     """`auto`, `cpu`, `cuda` or `cuda:N`, for work on the driver. Executors use the GPUs that Spark gives them."""
     datasets: Annotated[tuple[Literal["capped", "uncapped"], ...], _LISTED, _DISTINCT] = Field(

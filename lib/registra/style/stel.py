@@ -29,6 +29,8 @@ class Item(NamedTuple):
 
 
 Tasks = Mapping[str, Sequence[Item]]
+FILE = "file/"
+"""Starts the name of a task that is measured beside a lake's own, and counts in none of their means."""
 
 
 def read_tasks(paths: Sequence[str | Path]) -> dict[str, list[Item]]:

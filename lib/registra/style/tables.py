@@ -38,6 +38,7 @@ def thesis_tables(report: Mapping[str, Any]) -> str:
         "STEL": (["task", "model", "STEL", "STEL-or-content"], scores(tasks, SETUPS)),
         "Items learned and forgotten": (["task", "model", *_CHANGES], scores(tasks, _CHANGES)),
         "Seeds that did not learn, and are left out": (["run"], [[run] for run in report["not_learning"]]),
+        "Runs that training.minutes stopped early": (["run"], [[run] for run in report["unfinished"]]),
         "ANOVA": (["outcome", "effect", "df", "F", "p"], effects),
         "Its assumptions": (["outcome", "Levene p", "Shapiro-Wilk p"], assumptions),
         "Spearman correlation with test accuracy": (
