@@ -236,6 +236,8 @@ style:
   layers: null
   # Texts are cut after this many tokens.
   max_tokens: 256  # paper: 512
+  # A larger training split is sampled down to about this many texts, which the driver holds in memory.
+  max_texts: 2000000
   # `auto`, `cpu`, `cuda` or `cuda:N`, for work on the driver. Executors use the GPUs that Spark gives them.
   device: "auto"
   # `uncapped` lifts the limits on texts per author.

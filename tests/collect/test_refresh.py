@@ -174,3 +174,12 @@ def test_an_empty_inbox_is_nothing_new(registra, tmp_path):
     (tmp_path / "inbox").mkdir()
     outcome = registra("refresh", "--lake", tmp_path / "lake", f"--set=refresh.inputs={tmp_path / 'inbox'}")
     assert (outcome.status, json.loads(outcome.out)["problems"]) == (0, [])
+
+
+def test_a_crawl_that_reaches_nobody_fails_the_refresh(spark, site, registra, tmp_path):
+    down = site({"*": (503, {}, b"")})
+    (tmp_path / "urls.txt").write_text("\n".join(f"{down.url}/{n}" for n in range(20)))
+    changes = [f"refresh.crawl={tmp_path / 'urls.txt'}", "crawl.allow_private_hosts=true", "crawl.retries=0"]
+    outcome = registra("refresh", "--lake", tmp_path / "lake", *(f"--set={change}" for change in changes))
+    assert outcome.status == 1
+    assert json.loads(outcome.out)["problems"][0].startswith("no host could be reached")
