@@ -171,6 +171,14 @@ def test_the_notebook_runs(home, monkeypatch):
     assert all(len(eval(code, names)) for code in queries)
 
 
+def test_maintain_leaves_one_file_a_table_and_every_row(home, command, query):
+    before = query("SELECT doc_id, formality FROM corpus ORDER BY 1")
+    assert "documents" in json.loads(command("maintain", "--keep-hours", 0).out)["compacted"]
+    assert len(list((home / "lake" / "documents").glob("*.parquet"))) == 1
+    assert query("SELECT doc_id, formality FROM corpus ORDER BY 1") == before
+    assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {}
+
+
 def test_after_promotion_the_next_run_relabels_and_old_labels_stay(home, command, query):
     before, [(labels,)] = versions(home), query("SELECT count(*) FROM labels")
     assert command("promote", "shipped", "--task", "formality", "--force").status == 0
