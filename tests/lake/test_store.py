@@ -18,6 +18,7 @@ def test_a_commit_with_a_known_mark_is_skipped_even_after_upkeep(tmp_path):
     assert upkeep.vacuum(lake, keep_hours=0) == {"forgotten": 3}
     lake.append_rows(FORGOTTEN, [{"digest": "again"}], Mark("stage", 3))
     assert sorted(row["digest"] for row in lake.rows(FORGOTTEN)) == ["1", "2", "3"]
+    assert lake.sql("SELECT digest FROM forgotten WHERE digest = '2'").to_pylist() == [{"digest": "2"}]
 
 
 def test_a_lake_from_a_newer_release_is_refused_untouched(tmp_path, registra):

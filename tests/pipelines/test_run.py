@@ -173,8 +173,8 @@ def test_the_notebook_runs(home, monkeypatch):
 
 def test_maintain_leaves_one_file_a_table_and_every_row(home, command, query):
     before = query("SELECT doc_id, formality FROM corpus ORDER BY 1")
-    assert "documents" in json.loads(command("maintain", "--keep-hours", 0).out)["compacted"]
-    assert len(list((home / "lake" / "documents").glob("*.parquet"))) == 1
+    assert "segments" in json.loads(command("maintain", "--keep-hours", 0).out)["compacted"]
+    assert len(list((home / "lake" / "segments").glob("*.parquet"))) == 1
     assert query("SELECT doc_id, formality FROM corpus ORDER BY 1") == before
     assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {}
 

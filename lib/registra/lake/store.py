@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 FORMAT_PROPERTY = "registra.format_version"
+# For whatever makes delta-rs rewrite files. It would mark their strings as views, which Arrow cannot filter on.
+PLAIN_STRINGS = {"datafusion.execution.parquet.schema_force_view_types": "false"}
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import pyarrow as pa
 from deltalake import DeltaTable, WriterProperties
 
-from registra.lake.store import Lake
+from registra.lake.store import PLAIN_STRINGS, Lake
 
 TARGET_FILE_BYTES = 128 << 20
 # A row group is the least that a Spark task reads.
@@ -18,6 +18,7 @@ def compact(lake: Lake, from_files: int = 2) -> dict[str, int]:
             done = delta.optimize.compact(
                 target_size=TARGET_FILE_BYTES,
                 max_concurrent_tasks=2,
+                session_config=PLAIN_STRINGS,
                 writer_properties=WriterProperties(compression="ZSTD", max_row_group_size=ROW_GROUP_ROWS),
             )
             delta.create_checkpoint()

@@ -22,7 +22,7 @@ from registra.collect.plan import due_visits, listed_by
 from registra.collect.robots import robots_url
 from registra.errors import UsageError
 from registra.lake.schema import Table
-from registra.lake.store import Lake
+from registra.lake.store import PLAIN_STRINGS, Lake
 from registra.lake.tables.collection import FETCHES, SEARCH_HITS
 from registra.pipelines.ingest import ingest
 from registra.pipelines.job import Job
@@ -164,7 +164,9 @@ def _report(lake: Lake, first_wave: int) -> dict[str, int]:
 
 def _delete(lake: Lake, table: Table, column: str, values: list[str]) -> None:
     if values:
-        merge = lake.create(table).merge(pa.table({column: values}), f"old.{column} = new.{column}", "new", "old")
+        merge = lake.create(table).merge(
+            pa.table({column: values}), f"old.{column} = new.{column}", "new", "old", session_config=PLAIN_STRINGS
+        )
         merge.when_matched_delete().execute()
 
 
