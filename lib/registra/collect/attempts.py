@@ -38,7 +38,6 @@ NOT_ASKED = {
     "robots_unavailable": "robots.txt could not be read, which forbids everything",
     "deferred": "left for a later run: the host keeps failing or asks for a long pause, or time is up",
 }
-OUTCOMES = SETTLED | PASSING | NOT_ASKED
 
 
 @dataclass(frozen=True, slots=True)

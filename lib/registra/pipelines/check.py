@@ -2,6 +2,7 @@
 
 from registra.lake.store import Lake
 from registra.lake.tables.records import FORGOTTEN
+from registra.lake.tables.texts import IS_SURVIVOR
 
 
 def _repeated(table: str, key: str) -> str:
@@ -12,7 +13,7 @@ def _orphans(table: str, column: str, parents: str, key: str) -> str:
     return f"SELECT 1 FROM {table} WHERE {column} IS NOT NULL AND {column} NOT IN (SELECT {key} FROM {parents})"
 
 
-_SURVIVORS = "documents WHERE duplicate_of IS NULL AND superseded_by IS NULL"
+_SURVIVORS = f"documents WHERE {IS_SURVIVOR}"
 
 FAULTS = {
     "documents share an id": _repeated("documents", "doc_id"),

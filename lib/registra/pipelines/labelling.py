@@ -10,7 +10,7 @@ from registra.formality.inputs import Inputs
 from registra.formality.model import FormalityModel
 from registra.lake import upkeep
 from registra.lake.models import StoredModel, fetch_model, store_model
-from registra.lake.tables.texts import CORPUS, DOCUMENTS, FEATURES, LABELS, SEGMENTS, features_table
+from registra.lake.tables.texts import CORPUS, DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS, SEGMENTS, features_table
 from registra.pipelines.incremental import Pending, advance, pending
 from registra.pipelines.job import Job
 from registra.pipelines.models import choose_model
@@ -20,7 +20,6 @@ from registra.stages.features import features, formality_labels
 from registra.stages.score import PREDICTION, predictions, score
 from registra.stages.segment import segments
 from registra.stages.shipping import ship
-from registra.stages.standing import IS_SURVIVOR
 
 # Every small run adds a few files to each table; at this many, they are merged unasked.
 COMPACT_FROM_FILES = 200

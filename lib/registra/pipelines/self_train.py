@@ -20,7 +20,7 @@ from registra.lake.dev_sets import fix_dev_set
 from registra.lake.models import StoredModel, fetch_model, find_model, store_model
 from registra.lake.store import Mark
 from registra.lake.tables.records import EVALUATIONS, MODELS
-from registra.lake.tables.texts import DOCUMENTS, features_table
+from registra.lake.tables.texts import DOCUMENTS, IS_SURVIVOR, features_table
 from registra.learning import self_training as loop
 from registra.learning.metrics import label_scores
 from registra.learning.model import Classifier, model_version
@@ -32,7 +32,6 @@ from registra.pipelines.lexicon import lake_lexicon
 from registra.pipelines.models import register_model
 from registra.stages.duplicates import copies_of
 from registra.stages.pool import LakePool, round_version
-from registra.stages.standing import IS_SURVIVOR
 from registra.text.digest import digest
 from registra.text.minhash import signature, words_of
 from registra.tracking.location import tracking_location

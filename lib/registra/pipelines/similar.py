@@ -6,13 +6,14 @@ from registra.errors import RegistraError, UsageError
 from registra.lake.models import fetch_model
 from registra.lake.store import Lake
 from registra.lake.tables.style import STYLE_VECTORS
+from registra.lake.tables.texts import IS_SURVIVOR
 from registra.sources.records import valid_unicode
 from registra.style.normalise import normalise
 
-_NEAREST = """
+_NEAREST = f"""
     SELECT doc_id, round(list_dot_product(vector, ?::FLOAT[])::DOUBLE, 4) AS similarity
     FROM style_vectors JOIN documents USING (doc_id)
-    WHERE superseded_by IS NULL AND duplicate_of IS NULL
+    WHERE {IS_SURVIVOR}
     ORDER BY similarity DESC, doc_id LIMIT ?"""
 _DETAILS = "SELECT doc_id, text, author, community, url FROM documents WHERE doc_id IN (SELECT unnest(?::TEXT[]))"
 

@@ -7,7 +7,6 @@ from registra.stages.duplicates import duplicates
 from registra.stages.options import DuplicateOptions
 
 NO_ID = "CAST(NULL AS STRING)"
-IS_SURVIVOR = "superseded_by IS NULL AND duplicate_of IS NULL"
 
 
 def already_present(sightings: DataFrame, stored: DataFrame) -> DataFrame:

@@ -6,6 +6,7 @@ from pyspark.ml.stat import Summarizer
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from registra.lake.tables.texts import IS_SURVIVOR
 from registra.learning.model import Encoder
 from registra.stages.score import VECTOR, score, vectors
 from registra.stages.shipping import Shipment
@@ -21,7 +22,7 @@ def style_vectors(documents: DataFrame, model: Shipment, version: str) -> DataFr
 
 
 def community_profiles(embedded: DataFrame, documents: DataFrame) -> DataFrame:
-    current = documents.where("superseded_by IS NULL AND duplicate_of IS NULL AND community IS NOT NULL")
+    current = documents.where(f"{IS_SURVIVOR} AND community IS NOT NULL")
     mean = vector_to_array(Summarizer.mean(array_to_vector(F.col("vector"))), "float32")
     return (
         embedded.join(current.select("doc_id", "community"), "doc_id", "inner")

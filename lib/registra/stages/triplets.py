@@ -7,6 +7,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from registra.lake.tables.style import STYLE_TEXTS
+from registra.lake.tables.texts import IS_SURVIVOR
 from registra.stages.batches import map_batches
 from registra.style.edits import sentences
 from registra.style.normalise import normalise, without_placeholders
@@ -35,7 +36,7 @@ def authored_texts(documents: DataFrame, languages: Sequence[str], test_sentence
         table = batch.drop_columns("text").append_column("text", [texts]).append_column("tested", [tested])
         yield table.filter([bool(without_placeholders(text).strip()) for text in texts])
 
-    usable = documents.where("superseded_by IS NULL AND duplicate_of IS NULL AND author != '' AND text IS NOT NULL")
+    usable = documents.where(f"{IS_SURVIVOR} AND author != '' AND text IS NOT NULL")
     if languages:
         usable = usable.where(F.col("language").isin(*languages))
     texts = map_batches(usable.select(*_TEXT.names), step, _TEXT.append(pa.field("tested", pa.bool_())))

@@ -55,6 +55,9 @@ DOCUMENTS = Table(
     ),
 )
 
+IS_SURVIVOR = "superseded_by IS NULL AND duplicate_of IS NULL"
+"""In SQL, a document that is current and no copy."""
+
 SEGMENTS = Table(
     "segments",
     "One row per piece of about 5,000 characters. A part's segments, joined in order, are exactly its text.",
