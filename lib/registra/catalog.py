@@ -8,7 +8,7 @@ from registra.errors import RegistraError
 from registra.learning.model import Model, read_manifest
 
 # A manifest can only name a class of this table, so loading a model never runs code from it.
-KINDS = extraction.KINDS | formality.KINDS | register.KINDS | style.KINDS
+KINDS = {**extraction.KINDS, **formality.FORMALITY.kinds, **register.REGISTER.kinds, **style.STYLE.kinds}
 
 
 def load_folder(folder: Path, device: str = "cpu") -> Model:

@@ -1,6 +1,18 @@
 """French formality: lexicons, features and the classifier (Lecorvé et al. 2019)."""
 
-KINDS = {
-    "formality": "registra.formality.model:FormalityModel",
-    "formality-network": "registra.formality.network:Network",
-}
+from registra.learning.task import Answer, Task, Unit
+
+FORMALITY = Task(
+    "formality",
+    Answer.ONE_LABEL,
+    Unit.SEGMENT,
+    language="fr",
+    labels={"casual": "casual", "neutral": "neutral", "formal": "formal"},
+    is_scale=True,
+    spell=lambda label: label.strip().lower(),
+    stores_features=True,
+    kinds={
+        "formality": "registra.formality.model:FormalityModel",
+        "formality-network": "registra.formality.network:Network",
+    },
+)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from registra.errors import RegistraError
 from registra.formality.inputs import Inputs, plain
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.sources.formats import split_name
 from registra.sources.rows import Row, read_rows
 from registra.text.language import identify_languages

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Inputs:
     featurizer: Featurizer
     scorer: ngrams.NgramScorer
 
-    names = (*Featurizer.names, *ADDED)
+    names: ClassVar[tuple[str, ...]] = (*Featurizer.names, *ADDED)
 
     @cached_property
     def version(self) -> str:

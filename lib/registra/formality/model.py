@@ -10,15 +10,13 @@ import pyarrow as pa
 
 from registra.formality.inputs import Inputs
 from registra.formality.network import Network
-from registra.learning.model import Classifier
+from registra.learning.model import FeatureClassifier
 
 LANGUAGE = "fr"
 
 
 @dataclass
-class FormalityModel(Classifier):
-    """A lake stores the output of `inputs` once, and applies each new `network` to it."""
-
+class FormalityModel(FeatureClassifier):
     kind = "formality"
     task = "formality"
 

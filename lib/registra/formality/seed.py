@@ -15,7 +15,7 @@ from registra.formality.features import Featurizer
 from registra.formality.inputs import Inputs, plain
 from registra.formality.model import LANGUAGE
 from registra.formality.options import FormalityOptions
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.shipped import SHIPPED
 from registra.text.language import identify_languages
 

@@ -16,7 +16,7 @@ from registra.errors import RegistraError
 from registra.formality.inputs import ADDED
 from registra.formality.network import Network, feature_matrix
 from registra.formality.options import FormalityOptions
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 
 # Strong, since a few hundred labelled texts are soon learned by heart.
 _WEIGHT_DECAY = 2.0

@@ -6,19 +6,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
+from registra.learning.task import UNDETERMINED, Answer
 from registra.text.language import identify_languages
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 # Stands in the manifest's place while a folder is written, so that half a model never loads.
 UNFINISHED = ".unfinished"
-UNDETERMINED = "undetermined"
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,19 @@ class Prediction:
     labels: list[str]
     confidence: float | None
     probabilities: dict[str, float]
+    score: float | None = None
+    """The answer of a task whose answer is a number."""
+
+    def fields(self) -> dict[str, Any]:
+        """As commands print it and MLflow serves it. Only an estimate of a number has a `score`."""
+        return {name: value for name, value in vars(self).items() if name != "score" or value is not None}
 
 
 class Model(ABC):
     """Stored as a folder: a JSON manifest beside weights in a format that runs no code."""
 
     kind: ClassVar[str]
-    """The stored name of the class, listed in its package's KINDS."""
+    """The stored name of the class, which a task's `kinds` or an entry point leads back to."""
     task: str
 
     @abstractmethod
@@ -63,6 +69,7 @@ class Model(ABC):
 
 
 class Classifier(Model):
+    answer = Answer.ONE_LABEL
     classes: tuple[str, ...]
     """The columns of `probabilities`, in order."""
     reads: tuple[str, ...] = ("text", "language")
@@ -99,7 +106,27 @@ class Classifier(Model):
         return self.classify(pa.table(columns))
 
 
+class Features(Protocol):
+    """Named numbers that describe a text."""
+
+    names: ClassVar[tuple[str, ...]]
+
+    @property
+    def version(self) -> str:
+        """Equal versions give equal numbers."""
+
+    def columns(self, texts: Sequence[str]) -> dict[str, np.ndarray]: ...
+
+
+class FeatureClassifier(Classifier):
+    """A classifier in two steps. A lake stores the output of `inputs` once, and applies each new `network` to it."""
+
+    inputs: Features
+    network: Classifier
+
+
 class Encoder(Model):
+    answer = Answer.VECTOR
     dimensions: int
 
     @abstractmethod

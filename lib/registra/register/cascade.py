@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from registra.errors import UsageError
 from registra.learning.model import Prediction, read_manifest
-from registra.register import KINDS
+from registra.register import REGISTER
 from registra.register.decision import RegisterModel
 from registra.register.fast import FastModel
 
@@ -58,5 +58,6 @@ class Cascade(RegisterModel):
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
-        accurate = resolve_name(KINDS[read_manifest(folder / "accurate")["kind"]]).load(folder / "accurate", device)
+        accurate_class = resolve_name(REGISTER.kinds[read_manifest(folder / "accurate")["kind"]])
+        accurate = accurate_class.load(folder / "accurate", device)
         return cls(FastModel.load(folder / "fast"), accurate, manifest["share"])

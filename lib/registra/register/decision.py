@@ -1,14 +1,20 @@
 """From probabilities to registers: what every multi-label model shares."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from registra.learning.model import Classifier
-from registra.register.scheme import PARENT
+from registra.learning.task import Answer
+from registra.register.scheme import LABELS, PARENT
+
+
+def indicator(labels: Iterable[Iterable[str]], classes: Sequence[str] = LABELS) -> np.ndarray:
+    """One row per text and one column per class: True where the class applies."""
+    return np.array([[code in row for code in classes] for row in map(set, labels)], bool).reshape(-1, len(classes))
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Rule:
 
 class RegisterModel(Classifier):
     task = "register"
+    answer = Answer.SEVERAL_LABELS
 
     def __init__(self, rule: Rule, languages: Sequence[str] | None) -> None:
         """`languages` are those that the model reads; None stands for all."""

@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from registra.learning.model import Classifier, Prediction
 from registra.register.calibration import f1
-from registra.register.scheme import LABELS, MAIN, indicator
+from registra.register.decision import indicator
+from registra.register.scheme import LABELS, MAIN
 
 Scores = dict[str, float]
 # A language with fewer texts is too noisy to weigh as much as the others, and is often a misidentified one.

@@ -12,8 +12,8 @@ import xxhash
 from registra.errors import RegistraError
 from registra.register.calibration import Blend, calibrate, choose_thresholds, f1
 from registra.register.corpora import require_examples
-from registra.register.decision import Rule
-from registra.register.scheme import LABELS, MAIN, indicator
+from registra.register.decision import Rule, indicator
+from registra.register.scheme import LABELS, MAIN
 
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
 _TEACHER_SHARE = 0.5

@@ -1,10 +1,8 @@
 """The register scheme: nine main registers and 16 sub-registers, of which several may apply to one text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-
-import numpy as np
 
 
 @dataclass(frozen=True)
@@ -78,8 +76,3 @@ def parse_labels(field: str) -> tuple[str, ...]:
     # Older Finnish files write OS beside MT, where it does not mean "other spoken".
     ignored = {_NO_REGISTER, "os"} if any(label.lower() == "mt" for label in labels) else {_NO_REGISTER}
     return with_parents(code_of(label) for label in labels if label.lower() not in ignored)
-
-
-def indicator(labels: Iterable[Iterable[str]], classes: Sequence[str] = LABELS) -> np.ndarray:
-    """One row per text and one column per class: True where the class applies."""
-    return np.array([[code in row for code in classes] for row in map(set, labels)], bool).reshape(-1, len(classes))

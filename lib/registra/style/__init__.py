@@ -1,3 +1,5 @@
 """Style embeddings (Kole 2024)."""
 
-KINDS = {"style-encoder": "registra.style.encoder:StyleEncoder"}
+from registra.learning.task import Answer, Task
+
+STYLE = Task("style", Answer.VECTOR, kinds={"style-encoder": "registra.style.encoder:StyleEncoder"})

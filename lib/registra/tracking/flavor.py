@@ -1,7 +1,6 @@
 """Registra's models in MLflow's own format, in both directions."""
 
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,7 @@ class _Predictor:
         if isinstance(self.model, Encoder):
             return self.model.encode(texts)
         assert isinstance(self.model, Classifier)
-        return [asdict(prediction) for prediction in self.model.predict(texts)]
+        return [prediction.fields() for prediction in self.model.predict(texts)]
 
 
 def _load_pyfunc(path: str) -> _Predictor:

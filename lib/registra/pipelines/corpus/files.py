@@ -9,7 +9,8 @@ from typing import Any
 
 from registra.catalog import load_folder
 from registra.errors import UsageError
-from registra.learning.model import UNDETERMINED, Classifier, Model, Prediction
+from registra.learning.model import Classifier, Model, Prediction
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
 from registra.sources.listing import Input, list_inputs
@@ -72,7 +73,7 @@ def label_rows(files: Files, task: str, choice: str | None, explained: bool = Fa
             else map(_as_prediction, likely)
         )
         for name, text, prediction in zip(ids, texts, predictions, strict=True):
-            line = {"id": name, **asdict(prediction)}
+            line = {"id": name, **prediction.fields()}
             if explain:
                 line["explanation"] = explain(text, prediction)
             yield line if task == "register" else {key: value for key, value in line.items() if key != "labels"}

@@ -18,8 +18,9 @@ from registra.formality.network import Network
 from registra.formality.passages import LABELS, cut_passages, learn_inputs, save_rows
 from registra.formality.seed import build_seed, read_seed
 from registra.learning.metrics import label_scores
-from registra.learning.model import UNDETERMINED, Classifier, model_version
+from registra.learning.model import Classifier, model_version
 from registra.learning.self_training import MemoryPool, self_train
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
 from registra.sources.rows import read_rows

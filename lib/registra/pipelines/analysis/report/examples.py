@@ -10,7 +10,7 @@ from typing import Any
 from registra.formality.explanation import DESCRIPTIONS, Cause, explain
 from registra.formality.model import LANGUAGE, FormalityModel
 from registra.lake.store import Lake
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.analysis.report.legend import place_of
 from registra.pipelines.analysis.samples import documents_by_id, opening
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from registra.lake.store import Lake
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.sources.records import Reason
 
 _INPUTS = """SELECT count(DISTINCT source) AS files, count(*) AS readings, sum(records) AS records,

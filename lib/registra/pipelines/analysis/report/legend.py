@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.register.scheme import MAIN, REGISTERS
 
 # Paul Tol's muted scheme, which colour-blind readers can tell apart.

@@ -17,7 +17,8 @@ from registra.lake.dev_sets import dev_set
 from registra.lake.models import StoredModel
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, MODELS
-from registra.learning.model import UNDETERMINED, Classifier, Prediction, read_manifest
+from registra.learning.model import Classifier, Prediction, read_manifest
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.analysis.report.legend import Legend, place_of
 from registra.register.scheme import MAIN
 from registra.shipped import SHIPPED

@@ -12,7 +12,7 @@ from registra.formality.examples import COLUMNS, Example, class_of, digest
 from registra.formality.inputs import plain
 from registra.formality.seed import read_seed
 from registra.formality.teaching import KnownTexts
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.analysis.review.rewrite import require_rewritable, rewrite_seed
 from registra.sources.rows import read_rows
 from registra.text.sheets import unguarded

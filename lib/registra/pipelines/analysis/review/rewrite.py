@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from registra.errors import UsageError
 from registra.formality.examples import COLUMNS, Example, class_of, is_delimited, text_of
 from registra.formality.inputs import plain
-from registra.learning.model import UNDETERMINED
+from registra.learning.task import UNDETERMINED
 from registra.pipelines.analysis.output import whole_file
 from registra.pipelines.analysis.review.sheet import Rows, column_names, write_delimited
 from registra.sources.cells import cell_text, match_columns

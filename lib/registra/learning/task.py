@@ -1,0 +1,87 @@
+"""How a task is declared. Columns, commands, checks and the report follow from the declaration.
+
+Every command imports this module as it starts, so it and the declarations import nothing slow."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+UNDETERMINED = "undetermined"
+"""The label of a text that a model cannot read, or is unsure of."""
+
+
+class Answer(StrEnum):
+    """What a model gives for one text."""
+
+    ONE_LABEL = "one label"
+    SEVERAL_LABELS = "several labels"
+    NUMBER = "number"
+    VECTOR = "vector"
+
+
+class Unit(StrEnum):
+    """What a model is given in a lake. The labels of segments are summed up for their document."""
+
+    DOCUMENT = "document"
+    SEGMENT = "segment"
+
+
+class TaskColumn(NamedTuple):
+    """One of a task's columns in `corpus`."""
+
+    name: str
+    holds: str
+    """The field of a `Prediction` that it comes from."""
+    comment: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task of the user's has a name and an answer, and these defaults for the rest."""
+
+    name: str
+    answer: Answer
+    unit: Unit = Unit.DOCUMENT
+    language: str | None = None
+    """The one language that it labels; None for any."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The labels of its shipped model that can be a text's main one, in order, each with a name for readers."""
+    is_scale: bool = False
+    """Whether those labels run from less to more."""
+    spell: Callable[[str], str] = str.strip
+    """From a label as someone typed it to the label as it is stored. Raises ValueError for an impossible one."""
+    plural: str | None = None
+    """The name of its list of labels in `corpus`, which also stands for the task in settings and in `status`."""
+    stores_features: bool = False
+    """Whether its models are `FeatureClassifier`s, whose inputs a lake keeps in `features`."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Its own kinds of stored model, each with its class as `module:name`."""
+
+    @property
+    def columns(self) -> tuple[TaskColumn, ...]:
+        """Its columns in `corpus`. Vectors are too large for that table, and have their own."""
+        name = self.name
+        if self.answer == Answer.VECTOR:
+            return ()
+        if self.answer == Answer.NUMBER:
+            return (
+                TaskColumn(name, "score", "The model's estimate; null where it gives none."),
+                TaskColumn(f"{name}_confidence", "confidence", "The probability that the estimate is near the truth."),
+            )
+        if self.unit == Unit.SEGMENT:
+            return (
+                TaskColumn(name, "label", "The label of most of `text`, by length; null if most has none."),
+                TaskColumn(f"{name}_confidence", "confidence", "Its mean probability over the segments, by length."),
+            )
+        label = TaskColumn(name, "label", f"The likeliest label, or `{UNDETERMINED}`.")
+        confidence = TaskColumn(f"{name}_confidence", "confidence", f"The probability of `{name}`.")
+        if self.answer == Answer.ONE_LABEL:
+            return label, confidence
+        labels = TaskColumn(self.plural or f"{name}_labels", "labels", "Every label that applies, the main one first.")
+        probabilities = TaskColumn(f"{name}_probabilities", "probabilities", "The probability of each label.")
+        return label, labels, confidence, probabilities
+
+    def column(self, holds: str) -> str | None:
+        """The name of its column in `corpus` that holds this field of a prediction, if it has one."""
+        return next((column.name for column in self.columns if column.holds == holds), None)
