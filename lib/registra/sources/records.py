@@ -59,6 +59,8 @@ class Record:
     created_at: datetime | None = None
     fetched_at: datetime | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    given_url: str | None = field(default=None, repr=False, compare=False)
+    """The address before its names became pseudonyms. It is compared with what is forgotten, and never stored."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +70,9 @@ class Reject:
     detail: str
     source_id: str | None = None
     url: str | None = None
+    author: str | None = None
+    thread_id: str | None = None
+    given_url: str | None = field(default=None, repr=False, compare=False)
 
 
 class Frame(NamedTuple):

@@ -11,7 +11,7 @@ from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.text.digest import digest
-from registra.text.forgetting import forget_digests
+from registra.text.forgetting import digests_of
 from registra.text.language import identify_languages
 from registra.text.minhash import NEAR_COPY_WORDS, signature, words_of
 from registra.text.options import LanguageOptions
@@ -62,19 +62,18 @@ def page_key(url: str, source_id: str = "", *writer: str) -> str:
 
 
 def _outcome(record: Record | Reject, dataset: str, parsing: Parsing) -> dict[str, Any]:
-    author = None if isinstance(record, Reject) else record.author
-    if parsing.forgotten and not parsing.forgotten.isdisjoint(forget_digests(record.url, author)):
+    if parsing.forgotten and not parsing.forgotten.isdisjoint(digests_of(record)):
         return {"outcome": FORGOTTEN}
     if isinstance(record, Reject):
-        return _reject(record, "read", record.url)
+        return _reject(record, "read", record)
     page = parsing.page_of(record, parsing.extraction)
     if isinstance(page, Reject):
-        return _reject(page, "extract", record.url)
+        return _reject(page, "extract", record)
     text = page.text or page.comments
     language = identify_languages([text], parsing.language)[0]
     if parsing.language.keep and language not in parsing.language.keep:
         detail = f"the language is {language or 'unknown'}"
-        return _reject(Reject(record.position, Reason.LANGUAGE, detail), "language", record.url)
+        return _reject(Reject(record.position, Reason.LANGUAGE, detail), "language", record)
     key, words = _key(record, dataset, page), words_of(page.text)
     # Under a short stub, the comments are what tells two pages apart.
     signed = words if len(words) >= NEAR_COPY_WORDS else words + words_of(page.comments)
@@ -114,6 +113,6 @@ def _key(record: Record, dataset: str, page: Page) -> str:
     return digest("row", dataset, page.title, page.text, *map(str, context))
 
 
-def _reject(reject: Reject, stage: str, url: str | None = None) -> dict[str, Any]:
+def _reject(reject: Reject, stage: str, record: Record | Reject) -> dict[str, Any]:
     cause = {"stage": stage, "reason": reject.reason.value, "detail": reject.detail}
-    return {"outcome": REJECTED, "position": reject.position, "url": url, **cause}
+    return {"outcome": REJECTED, "position": reject.position, "url": record.url, "author": record.author, **cause}

@@ -1,7 +1,20 @@
 """The hashes by which a lake remembers what to keep out. Lakes store them, so the recipes never change."""
 
+from typing import Protocol
+
 from registra.text.digest import digest
 from registra.text.urls import canonical_url, domain_of
+
+
+class Subject(Protocol):
+    """What a record and a reject say of where a text is from."""
+
+    @property
+    def url(self) -> str | None: ...
+    @property
+    def given_url(self) -> str | None: ...
+    @property
+    def author(self) -> str | None: ...
 
 
 def url_digest(url: str) -> str:
@@ -30,3 +43,8 @@ def forget_digests(url: str | None, author: str | None) -> set[str]:
         labels = (ascii_host(url) or "").split(".")
         digests |= {url_digest(url), *(domain_digest(".".join(labels[at:])) for at in range(len(labels)))}
     return digests
+
+
+def digests_of(subject: Subject) -> set[str]:
+    """Every entry of `forgotten` that would cover a record as it is read."""
+    return forget_digests(subject.url, subject.author) | forget_digests(subject.given_url, None)

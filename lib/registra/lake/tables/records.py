@@ -23,6 +23,7 @@ REJECTS = Table(
         SOURCE,
         Column("position", LONG, "The record's line or row, or its byte offset in an archive."),
         Column("url", STRING, "Its address, if it has one."),
+        Column("author", STRING, "Who wrote it, so that `forget` finds it; a pseudonym by default."),
         Column("stage", STRING, "`read`, `extract` or `language`."),
         Column("reason", STRING, "Why, as a short code."),
         Column("detail", STRING, "Why, in words."),
