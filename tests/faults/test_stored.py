@@ -98,7 +98,7 @@ def test_a_lake_from_a_newer_release_is_refused_untouched(registra, tmp_path, co
     before = stored()
     outcome = registra(*arguments, "--lake", lake.uri)
     assert outcome.status == 1
-    assert "has table format 99 and this release reads up to 1: upgrade Registra" in outcome.err
+    assert "has table format 99 and this release reads up to 2: upgrade Registra" in outcome.err
     assert stored() == before
 
 

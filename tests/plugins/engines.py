@@ -142,7 +142,7 @@ def assert_declared(lake):
         stored = pa.schema(DeltaTable(log.parent).schema().to_arrow())
         declared = declared_tables()[log.parent.name].schema
         fields = list(stored)[: len(declared) if log.parent.name == "features" else None]
-        assert [(field.name, field.type) for field in fields] == [(field.name, field.type) for field in declared]
+        assert {field.name: field.type for field in fields} == {field.name: field.type for field in declared}
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from registra.sources.streams import filesystem
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_PROPERTY = "registra.format_version"
 # For whatever makes delta-rs rewrite files. It would mark their strings as views, which Arrow cannot filter on.
 PLAIN_STRINGS = {"datafusion.execution.parquet.schema_force_view_types": "false"}
@@ -63,10 +63,10 @@ class Lake:
             delta = DeltaTable(path)
         except TableNotFoundError:  # Killed between making the log's folder and its first commit.
             return None
-        stored = delta.metadata().configuration.get(FORMAT_PROPERTY)
-        if stored is None:
+        stored = format_version(delta)
+        if not stored:
             raise RegistraError(f"{path} is a Delta table that Registra did not make: choose another --lake")
-        if int(stored) > FORMAT_VERSION:
+        if stored > FORMAT_VERSION:
             raise RegistraError(
                 f"{path} has table format {stored} and this release reads up to {FORMAT_VERSION}: upgrade Registra"
             )
@@ -79,7 +79,7 @@ class Lake:
             table.schema,
             name=table.name,
             description=table.comment,
-            configuration={FORMAT_PROPERTY: str(FORMAT_VERSION), **_skipping(table)},
+            configuration={FORMAT_PROPERTY: str(FORMAT_VERSION), **skipping_properties(table)},
             raise_if_key_not_exists=False,
         )
 
@@ -87,14 +87,16 @@ class Lake:
         """The table as a lazy Arrow data set; empty if no job has written it yet."""
         import pyarrow.dataset as ds
 
+        if _name(table) not in declared_tables():
+            raise UsageError(f"a lake has no table {table!r}: choose from {', '.join(declared_tables())}")
+        declared = declared_tables()[_name(table)].schema
         if delta := self.delta(table):
             # Older files hold INT96 timestamps, which as nanoseconds would end in 2262.
             return delta.to_pyarrow_dataset(
-                parquet_read_options=ds.ParquetReadOptions(coerce_int96_timestamp_unit="us")
+                parquet_read_options=ds.ParquetReadOptions(coerce_int96_timestamp_unit="us"),
+                schema=_with_declared_columns(delta, declared),
             )
-        if _name(table) not in declared_tables():
-            raise UsageError(f"a lake has no table {table!r}: choose from {', '.join(declared_tables())}")
-        return ds.dataset(declared_tables()[_name(table)].schema.empty_table())
+        return ds.dataset(declared.empty_table())
 
     def rows(self, table: Table | str, **equal: Any) -> list[dict[str, Any]]:
         """The rows of a small table whose columns have the given values."""
@@ -166,10 +168,21 @@ class Lake:
             raise UsageError(str(error)) from None
 
 
+def format_version(delta: DeltaTable) -> int:
+    """0 for a table that Registra did not make."""
+    return int(delta.metadata().configuration.get(FORMAT_PROPERTY, 0))
+
+
+def _with_declared_columns(delta: DeltaTable, declared: pa.Schema) -> pa.Schema:
+    """The declared columns in their order, even those that an older table lacks, and then any others that it has."""
+    stored = pa.schema(delta.schema().to_arrow())
+    return pa.schema({field.name: field for field in (*declared, *stored)}.values())
+
+
 def _name(table: Table | str) -> str:
     return table if isinstance(table, str) else table.name
 
 
-def _skipping(table: Table) -> dict[str, str]:
+def skipping_properties(table: Table) -> dict[str, str]:
     names = ",".join(column.name for column in table.columns if column.skipping)
     return {"delta.dataSkippingStatsColumns": names} if names else {"delta.dataSkippingNumIndexedCols": "0"}

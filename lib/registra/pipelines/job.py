@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from registra.errors import UsageError
 from registra.lake.lease import lease
+from registra.lake.migration import migrate
 from registra.lake.store import Lake
 from registra.lake.tables.records import RUNS
 from registra.settings import Settings
@@ -89,6 +90,7 @@ def open_job(command: str, settings: Settings, existing: bool = False) -> Iterat
         raise UsageError(f"a lake's path cannot hold {' or '.join(refused)}, as {job.lake.uri} does: choose another")
     with lease(job.lake):
         try:
+            migrate(job)
             yield job
         except BaseException as error:
             try:
