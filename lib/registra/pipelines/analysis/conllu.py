@@ -6,8 +6,8 @@ from registra.annotation.sentences import DOCUMENT_COLUMNS, as_conllu
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.annotation import SENTENCES
+from registra.outputs import whole_file
 from registra.pipelines.analysis.export import Selection
-from registra.pipelines.analysis.output import whole_file
 
 
 def export_conllu(lake: Lake, output: str, selection: Selection) -> dict[str, Any]:

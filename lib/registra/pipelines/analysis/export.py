@@ -11,7 +11,7 @@ from registra.errors import UsageError
 from registra.formality.passages import CLASSES
 from registra.lake.store import Lake
 from registra.learning.model import UNDETERMINED
-from registra.pipelines.analysis.output import whole_file
+from registra.outputs import whole_file
 from registra.register.scheme import code_of
 from registra.section import comma_separated
 from registra.sources.formats import split_name

@@ -12,7 +12,7 @@ from registra.errors import UsageError
 from registra.formality.model import FormalityModel
 from registra.lake.models import StoredModel, fetch_model
 from registra.lake.store import Lake
-from registra.pipelines.analysis.output import whole_file
+from registra.outputs import whole_file
 from registra.pipelines.analysis.report import examples, funnel, mixes, quality, styles
 from registra.pipelines.analysis.report.legend import COLOURS, Legend
 from registra.pipelines.incremental import corpus_models

@@ -18,7 +18,7 @@ from registra.lake.dev_sets import dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.learning.model import UNDETERMINED
-from registra.pipelines.analysis.output import whole_file
+from registra.outputs import whole_file
 from registra.pipelines.analysis.review.sheet import write_csv, write_workbook
 from registra.pipelines.analysis.samples import documents_by_id
 from registra.pipelines.models import choose_model

@@ -11,12 +11,12 @@ from registra.errors import UsageError
 from registra.formality.examples import COLUMNS, Example, class_of, is_delimited, text_of
 from registra.formality.inputs import plain
 from registra.learning.model import UNDETERMINED
-from registra.pipelines.analysis.output import whole_file
+from registra.outputs import edited_file
 from registra.pipelines.analysis.review.sheet import Rows, column_names, write_delimited
 from registra.sources.cells import cell_text, match_columns
 from registra.sources.formats import sniff_format, split_name
 from registra.sources.rows import read_rows
-from registra.sources.streams import open_bytes, open_stored
+from registra.sources.streams import open_bytes
 from registra.text.sheets import sheet_cell
 
 _HEADERS = {name: [*others, name] for name, others in COLUMNS.items()}
@@ -32,9 +32,7 @@ def rewrite_seed(seed_file: str, seed: Mapping[str, Example]) -> None:
     rows = _updated_rows(seed_file, seed)
     with open_bytes(seed_file) as stream:
         style, before = sniff_format(stream) or split_name(seed_file)[1], stream.read()
-    with open_stored(seed_file) as stored, whole_file(f"{seed_file}.bak") as backup:
-        backup.write(stored.read())
-    with whole_file(seed_file) as file:
+    with edited_file(seed_file) as file:
         if style == "parquet":
             _write_parquet(rows, file, pq.read_schema(pa.BufferReader(before)))
         elif style == "jsonl":
