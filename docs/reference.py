@@ -57,6 +57,7 @@ def _settings(section: type[Section], indent: str) -> Iterator[str]:
         else:
             paper = f"  # paper: {json.dumps(section.PAPER[name])}" if name in section.PAPER else ""
             yield from [*_comment(field.description, indent), f"{indent}{name}: {json.dumps(values[name])}{paper}"]
+    yield from (f"{indent}{name}: {json.dumps(value)}" for name, value in (section().model_extra or {}).items())
 
 
 def _comment(text: str | None, indent: str) -> list[str]:

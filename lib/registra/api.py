@@ -19,13 +19,14 @@ def load_model(task_or_uri: str | Path, lake: str | Path | None = None, device: 
     """A classifier with `predict(texts)`, or an encoder with `encode(texts)`.
 
     A task's name gives the shipped model or, with `lake`, the current one there. Anything else is a version in that
-    lake, a folder, or an MLflow `models:/` or `runs:/` URI."""
+    lake, a folder, an MLflow `models:/` or `runs:/` URI, or an installed classifier's entry point."""
     from registra.catalog import load_folder
-    from registra.pipelines.models import TASKS, choose_model
+    from registra.pipelines.choosing import choose_model, known_tasks
     from registra.settings import Settings
 
-    choice, task = ("current", str(task_or_uri)) if task_or_uri in TASKS else (str(task_or_uri), None)
-    return load_folder(choose_model(choice, task, Settings(lake=str(lake) if lake else None)).folder, device)
+    settings, name = Settings(lake=str(lake) if lake else None), str(task_or_uri)
+    choice, task = ("current", name) if name in known_tasks(settings) else (name, None)
+    return load_folder(choose_model(choice, task, settings).folder, device)
 
 
 def open_lake(path: str | Path) -> "Lake":

@@ -11,10 +11,10 @@ from registra.lake.store import Lake
 from registra.lake.tables.collection import FETCHES, SEARCH_HITS
 from registra.lake.tables.records import FORGOTTEN, INPUTS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS, LABELS
+from registra.pipelines.choosing import choose_model
 from registra.pipelines.collect.crawl import erase_collected
 from registra.pipelines.drift import measure_drift
 from registra.pipelines.job import open_job
-from registra.pipelines.models import choose_model
 from registra.settings import load_settings
 from registra.text.forgetting import url_digest
 

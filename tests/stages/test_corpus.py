@@ -1,6 +1,6 @@
 import pytest
 
-from registra.stages.corpus import document_formality
+from registra.stages.corpus import document_labels
 
 
 @pytest.mark.spark35
@@ -19,7 +19,7 @@ def test_a_document_takes_the_formality_of_most_of_its_body(spark):
         for at, (_, _, _, label, casual) in enumerate(rows)
         if label
     ]
-    found = document_formality(
+    found = document_labels(
         spark.createDataFrame(segments, "doc_id string, segment_id string, part string, length int"),
         spark.createDataFrame(
             labels, "segment_id string, label string, confidence double, probabilities map<string,double>"

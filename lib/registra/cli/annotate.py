@@ -8,6 +8,7 @@ from registra.cli.app import app, print_json, with_settings
 from registra.cli.lake import with_selection
 
 if TYPE_CHECKING:
+    from registra.pipelines.analysis.selection import Selection
     from registra.settings import Settings
 
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 @with_selection
 @with_settings
 def annotate(
-    settings: "Settings", treebanks: tuple[str, ...], pipeline: str | None, output: str | None, **options: Any
+    settings: "Settings", treebanks: tuple[str, ...], pipeline: str | None, output: str | None, selection: "Selection"
 ) -> None:
     """Add sentences, words, lemmas and parts of speech to a selection, with Spark NLP.
 
@@ -28,9 +29,7 @@ def annotate(
         raise click.UsageError("give either --treebank or --pipeline, or --output alone")
     from registra.lake.store import Lake
     from registra.pipelines.analysis.conllu import export_conllu
-    from registra.pipelines.analysis.export import Selection
 
-    selection = Selection(**options)
     done: dict[str, Any] = {}
     if treebanks or pipeline:
         from registra.pipelines.analysis import annotate as job

@@ -10,8 +10,11 @@ from typing import Any
 import click
 
 from registra.errors import RegistraError
+from registra.tasks import LABELLING
 
 Command = Callable[..., None]
+ANY_MODEL = "`shipped`, a version in --lake, a folder, an MLflow URI, a Hugging Face model or an entry point"
+BUILT_IN_NAMES = ", ".join(task.name for task in LABELLING)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

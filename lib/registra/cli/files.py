@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import app, fail_on, print_json, with_settings
+from registra.cli.app import ANY_MODEL, BUILT_IN_NAMES, app, fail_on, print_json, with_settings
 from registra.cli.startup import keep_arrow_from_importing_pandas
 
 if TYPE_CHECKING:
@@ -27,9 +27,11 @@ def extract(settings: "Settings", patterns: tuple[str, ...]) -> None:
 
 @app.command()
 @click.argument("patterns", metavar="FILE...", nargs=-1, required=True)
-@click.option("--task", type=click.Choice(["formality", "register", "language"], case_sensitive=False), required=True)
-@click.option("--model", help="`shipped`, a version in --lake, a folder or an MLflow URI.  [default: current]")
-@click.option("--explain", is_flag=True, help="Add the features that drove a formality label, and their words.")
+@click.option("--task", metavar="NAME", required=True, help=f"{BUILT_IN_NAMES}, language, or a task of your own.")
+@click.option("--model", help=f"{ANY_MODEL}.  [default: current]")
+@click.option(
+    "--explain", is_flag=True, help="Add the features that drove each label and their words, where the model can."
+)
 @with_settings
 def label(settings: "Settings", patterns: tuple[str, ...], task: str, model: str | None, explain: bool) -> None:
     """Print a label for each row or page as JSON, in order."""

@@ -1,5 +1,6 @@
 """Commands that look after a lake: status, sql, export, maintain, forget."""
 
+import functools
 import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -7,29 +8,42 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from registra.cli.app import Command, app, fail_on, print_json, with_settings
+from registra.tasks import LABELLING
 
 if TYPE_CHECKING:
+    from registra.pipelines.analysis.selection import Selection
     from registra.settings import Settings
 
 MIX_ENTRIES = 10
 
-_SELECTION = (
-    click.option("--language", "languages", metavar="CODE", multiple=True, help="Only these languages."),
-    click.option(
-        "--register", "registers", metavar="CODE", multiple=True, help="Only texts with one of these registers."
-    ),
-    click.option("--without-register", "without_registers", metavar="CODE", multiple=True, help="None with these."),
-    click.option("--formality", metavar="LABEL", multiple=True, help="Only texts with one of these labels."),
-    click.option("--min-confidence", type=click.FloatRange(0, 1), help="Of the labels selected by; else of all."),
-    click.option("--where", metavar="SQL", help="Any other condition on the columns of `corpus`."),
-)
-
 
 def with_selection(command: Command) -> Command:
-    """Add the options that select documents of `corpus`, named as the fields of `Selection`."""
-    for option in reversed(_SELECTION):
-        command = option(command)
-    return command
+    """Add the options that select documents of `corpus`; the command receives them as `selection`."""
+
+    @functools.wraps(command)
+    def selecting(**arguments: Any) -> None:
+        from registra.pipelines.analysis.selection import Selection
+
+        wanted, unwanted = list(arguments.pop("label")), list(arguments.pop("without_label"))
+        for task in LABELLING:
+            wanted += [f"{task.name}={labels}" for labels in arguments.pop(task.name)]
+            unwanted += [f"{task.name}={labels}" for labels in arguments.pop(f"without_{task.name}")]
+        others = {name: arguments.pop(name) for name in ("languages", "min_confidence", "where")}
+        command(selection=Selection(wanted=wanted, unwanted=unwanted, **others), **arguments)
+
+    listed = functools.partial(click.option, multiple=True)
+    options = [listed("--language", "languages", metavar="CODE", help="Only these languages.")]
+    for name, value in (*((task.name, "LABEL") for task in LABELLING), ("label", "TASK=LABEL")):
+        options.append(listed(f"--{name}", metavar=value, help="Only texts with one of these labels."))
+        options.append(listed(f"--without-{name}", metavar=value, help="No text with any of these."))
+    options += [
+        click.option("--min-confidence", type=click.FloatRange(0, 1), help="Of the labels selected by; else of all."),
+        click.option("--where", metavar="SQL", help="Any other condition on the columns of `corpus`."),
+    ]
+    decorated: Command = selecting
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
 
 
 @app.command()
@@ -70,7 +84,7 @@ def sql(settings: "Settings", query: str, style: str) -> None:
 )
 @with_selection
 @with_settings
-def export(settings: "Settings", output: str, style: str | None, **selection: Any) -> None:
+def export(settings: "Settings", output: str, style: str | None, selection: "Selection") -> None:
     """Write a selection of the corpus to a file, without Spark.
 
     `hplt` writes only ids and register probabilities, as HPLT publishes them.
@@ -78,7 +92,7 @@ def export(settings: "Settings", output: str, style: str | None, **selection: An
     from registra.lake.store import Lake
     from registra.pipelines.analysis import export as pipeline
 
-    print_json(pipeline.export(Lake.existing(settings.lake), output, style, pipeline.Selection(**selection)))
+    print_json(pipeline.export(Lake.existing(settings.lake), output, style, selection))
 
 
 @app.command()
@@ -114,9 +128,11 @@ def forget(settings: "Settings", urls: tuple[str, ...], domains: tuple[str, ...]
 
 def _status_lines(found: Mapping[str, Any]) -> Iterator[str]:
     yield f"{'lake':<10} {found['lake']}"
-    for name in ("tables", "languages", "formality", "registers", "rejects"):
-        entries = [f"{key} {count:,}" for key, count in found[name].items()]
-        if name == "languages" and len(entries) > MIX_ENTRIES:
+    for name, counts in found.items():
+        if name == "last_run" or not isinstance(counts, dict):
+            continue
+        entries = [f"{key} {count:,}" for key, count in counts.items()]
+        if name not in ("tables", "rejects") and len(entries) > MIX_ENTRIES:
             entries[MIX_ENTRIES:] = [f"and {len(entries) - MIX_ENTRIES} more"]
         yield f"{name:<10} {', '.join(entries) or 'none'}"
     for model in found["models"]:

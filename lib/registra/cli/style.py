@@ -101,9 +101,9 @@ def evaluate_stel(settings: "Settings", files: tuple[str, ...], model: str, as_j
     from registra.style.tables import table
 
     tasks = read_tasks(files)
-    from registra.pipelines.style.models import choose_encoder
+    from registra.pipelines.choosing import choose_model, load_here
 
-    encoder, _ = choose_encoder(model, settings, settings.style.device)
+    encoder = load_here(choose_model(model, "style", settings), settings)
     scores = score_tasks(lambda texts: encoder.encode(texts, exact=True), tasks)
     if as_json:
         print_json(scores)

@@ -10,9 +10,11 @@ FORMALITY = Task(
     labels={"casual": "casual", "neutral": "neutral", "formal": "formal"},
     is_scale=True,
     spell=lambda label: label.strip().lower(),
+    options="formality",
     stores_features=True,
     kinds={
         "formality": "registra.formality.model:FormalityModel",
         "formality-network": "registra.formality.network:Network",
     },
+    explainers={"formality": "registra.formality.explanation:summary"},
 )

@@ -1,20 +1,36 @@
 """The models that a lake holds: their folders, their rows in `models`, and which is current."""
 
+import json
 import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from urllib.parse import parse_qsl
 
+from registra.catalog import task_of
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
+from registra.lake.tables.texts import CORPUS
+from registra.learning.model import MANIFEST, model_version, read_manifest
+from registra.learning.task import Task
+from registra.tasks import BUILT_IN, LABELLING
 
 
 @dataclass(frozen=True)
 class StoredModel:
     folder: Path
     version: str
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> Self:
+        read_manifest(folder)  # Refuses what is no model.
+        return cls(folder, model_version(folder))
+
+    @property
+    def task(self) -> Task:
+        return task_of(read_manifest(self.folder))
 
 
 def find_model(lake: Lake, version: str) -> dict[str, Any] | None:
@@ -44,6 +60,19 @@ def fetch_model(lake: Lake, version: str) -> StoredModel:
 def current_version(lake: Lake, task: str) -> str | None:
     promoted = [row for row in lake.rows(MODELS, task=task) if row["promoted_at"]]
     return max(promoted, key=lambda row: row["promoted_at"])["model_version"] if promoted else None
+
+
+def corpus_models(lake: Lake) -> dict[str, str] | None:
+    """The model version of each task that `corpus` was last labelled with; None before its first labelling."""
+    stage = lake.get_property(CORPUS, "stage")
+    return dict(parse_qsl(stage.rpartition("#")[0])) if stage else None
+
+
+def corpus_tasks(lake: Lake) -> list[Task]:
+    """The tasks that `corpus` has columns for: the built-in ones, then the user's."""
+    own = (version for name, version in (corpus_models(lake) or {}).items() if name not in BUILT_IN)
+    manifests = (json.loads(lake.files.cat_file(lake.path("_models", version, MANIFEST))) for version in own)
+    return [*LABELLING, *map(task_of, manifests)]
 
 
 def make_current(lake: Lake, task: str, version: str) -> None:

@@ -37,21 +37,22 @@ class Prediction:
         return {name: value for name, value in vars(self).items() if name != "score" or value is not None}
 
 
-class Model(ABC):
+class Model:
     """Stored as a folder: a JSON manifest beside weights in a format that runs no code."""
 
     kind: ClassVar[str]
     """The stored name of the class, which a task's `kinds` or an entry point leads back to."""
     task: str
+    answer: Answer
 
-    @abstractmethod
     def write(self, folder: Path) -> Mapping[str, Any]:
-        """Write the weights and return the rest of the state, for the manifest."""
+        """Write the weights, if there are any, and return the rest of the state for the manifest."""
+        return {}
 
     @classmethod
-    @abstractmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
         """The inverse of `write`. `device` is `cpu` or `cuda:N`."""
+        return cls()
 
     def save(self, folder: str | Path) -> Path:
         folder = Path(folder)
@@ -68,7 +69,7 @@ class Model(ABC):
         return cls.read(Path(folder), read_manifest(Path(folder)), device)
 
 
-class Classifier(Model):
+class Classifier(Model, ABC):
     answer = Answer.ONE_LABEL
     classes: tuple[str, ...]
     """The columns of `probabilities`, in order."""
@@ -81,13 +82,20 @@ class Classifier(Model):
 
     def decide(self, probabilities: np.ndarray) -> list[list[str]]:
         """For each row, the labels that apply, the main one first; none means undetermined. Never given NaN."""
+        if self.answer == Answer.SEVERAL_LABELS:
+            return [[self.classes[at] for at in np.argsort(-row) if row[at] >= 0.5] for row in probabilities]
         return [[self.classes[best]] for best in probabilities.argmax(axis=1)]
 
     def classify(self, batch: pa.Table) -> list[Prediction]:
         predictions = [Prediction(UNDETERMINED, [], None, {}) for _ in range(batch.num_rows)]
         if not predictions:
             return predictions
-        probabilities = self.probabilities(batch)
+        probabilities = np.asarray(self.probabilities(batch))
+        if probabilities.shape != (expected := (batch.num_rows, len(self.classes))):
+            raise RegistraError(
+                f"{type(self).__name__}.probabilities gave the shape {probabilities.shape}, "
+                f"where a row for each text and a column for each class make {expected}"
+            )
         readable = np.flatnonzero(~np.isnan(probabilities).any(axis=1))
         # Rounded, so that a text gets the same numbers whatever batch it is in.
         rounded = probabilities[readable].astype(np.float64).round(4).tolist()
@@ -125,7 +133,7 @@ class FeatureClassifier(Classifier):
     network: Classifier
 
 
-class Encoder(Model):
+class Encoder(Model, ABC):
     answer = Answer.VECTOR
     dimensions: int
 

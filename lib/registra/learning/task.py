@@ -53,10 +53,16 @@ class Task:
     """From a label as someone typed it to the label as it is stored. Raises ValueError for an impossible one."""
     plural: str | None = None
     """The name of its list of labels in `corpus`, which also stands for the task in settings and in `status`."""
+    options: str | None = None
+    """The section of the settings that is its own."""
+    wrapper: str = "registra.learning.hub_classifier:wrap"
+    """The function that makes a model for it of one from the Hugging Face hub, as `module:name`."""
     stores_features: bool = False
     """Whether its models are `FeatureClassifier`s, whose inputs a lake keeps in `features`."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Its own kinds of stored model, each with its class as `module:name`."""
+    explainers: Mapping[str, str] = field(default_factory=dict)
+    """For a kind that can say why it gave a label, the function of the model, the text and the prediction that does."""
 
     @property
     def columns(self) -> tuple[TaskColumn, ...]:

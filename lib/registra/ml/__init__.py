@@ -7,6 +7,7 @@ from registra.ml.transformers import (
     RegisterClassifier,
     Segmenter,
     StyleEmbedder,
+    TextClassifier,
     register_functions,
 )
 
@@ -17,5 +18,6 @@ __all__ = [
     "RegisterClassifier",
     "Segmenter",
     "StyleEmbedder",
+    "TextClassifier",
     "register_functions",
 ]

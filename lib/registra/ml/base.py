@@ -30,7 +30,6 @@ def param(name: str, meaning: str, converter: Callable[[Any], Any]) -> Param:
 class TextTransformer(Transformer, HasInputCol, HasOutputCol, DefaultParamsReadable, DefaultParamsWritable):
     """Adds one column. Only the text crosses into Python, so the other columns keep their types and metadata."""
 
-    output: ClassVar[pa.DataType]
     defaults: ClassVar[dict[str, Any]]
 
     def __init__(self, **params: Any) -> None:
@@ -54,6 +53,9 @@ class TextTransformer(Transformer, HasInputCol, HasOutputCol, DefaultParamsReada
         """Make it a SQL function of the session, with the parameters that it has now."""
         spark.udf.register(name, self._function(spark))
 
+    def _output(self) -> pa.DataType:
+        raise NotImplementedError
+
     def _step(self, spark: SparkSession) -> Step:
         """Runs on the executors, so it must not hold the Transformer."""
         raise NotImplementedError
@@ -68,20 +70,21 @@ class TextTransformer(Transformer, HasInputCol, HasOutputCol, DefaultParamsReada
         return [column]
 
     def _add(self, dataset: DataFrame, name: str, result: Column) -> DataFrame:
-        return dataset.withColumn(name, result)
+        # A filter on a plain column would get a copy of its function, and run the model a second time. Spark moves
+        # no filter on an exploded column, and still moves those on other columns down to the files.
+        return dataset.withColumn(name, F.explode_outer(F.array(result)))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         result = self._function(dataset.sparkSession)(*self._arguments(dataset))
-        return self._add(dataset, self._new_column(dataset, self.outputCol), result)
+        return self._add(dataset, self._new_column(dataset, self.getOutputCol(), self.outputCol), result)
 
-    def _new_column(self, dataset: DataFrame, naming: Param) -> str:
-        name = self.getOrDefault(naming)
+    def _new_column(self, dataset: DataFrame, name: str, naming: Param) -> str:
         if name.lower() in map(str.lower, dataset.columns):
             raise UsageError(f"there is a column {name} already: give {type(self).__name__} another {naming.name}")
         return name
 
     def _function(self, spark: SparkSession) -> Any:
-        step, kind = self._step(spark), self.output
+        step, kind = self._step(spark), self._output()
 
         def apply(*columns: pd.Series) -> pd.Series:
             text, *language = (pa.array(column, pa.string(), from_pandas=True) for column in columns)

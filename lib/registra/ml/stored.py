@@ -1,39 +1,41 @@
 """Transformers that apply a model, and take a copy of it along when they are saved."""
 
-import tempfile
 from pathlib import Path
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
-from pyspark import SparkContext, SparkFiles
+from pyspark import SparkContext
 from pyspark.ml.param import TypeConverters
 from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter
 
 from registra.errors import RegistraError
 from registra.learning.model import model_version
 from registra.ml.base import TextTransformer, param
-from registra.pipelines.models import choose_model
+from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
+from registra.stages.shipping import session_folder
 
 
 class ModelTransformer(TextTransformer):
-    """The model is chosen at first use, and stays until `model` or `lake` changes."""
+    """The model is chosen at first use, and stays until `task`, `model` or `lake` changes."""
 
-    task: ClassVar[str]
-
+    task = param("task", "the name of the task; by default, that of the model", TypeConverters.toString)
     model = param(
         "model",
-        "`current` (the lake's, or else the shipped one), `shipped`, a version in the lake, a folder or an MLflow URI",
+        "`current` (the lake's, or else the shipped one), or anything else that `registra label --model` takes",
         TypeConverters.toString,
     )
     lake = param("lake", "the lake in which `current` and versions are looked up", TypeConverters.toString)
 
     def __init__(self, **params: Any) -> None:
-        self._folders: dict[tuple[str, str], Path] = {}
+        self._folders: dict[tuple[str, ...], Path] = {}
         super().__init__(**params)
         self._setDefault(model="current", lake="")
 
     def setParams(self, **params: Any) -> Self:
         return super().setParams(**{name: str(v) if isinstance(v, Path) else v for name, v in params.items()})
+
+    def setTask(self, value: str) -> Self:
+        return self._set(task=value)
 
     def setModel(self, value: str | Path) -> Self:
         return self.setParams(model=value)
@@ -48,21 +50,14 @@ class ModelTransformer(TextTransformer):
     def read(cls) -> "_Reader":
         return _Reader(cls)
 
-    def _choice(self) -> tuple[str, str]:
-        return self.getOrDefault(self.model), self.getOrDefault(self.lake)
+    def _choice(self) -> tuple[str, ...]:
+        return tuple(map(self.getOrDefault, (self.model, self.task, self.lake)))
 
     def _folder(self) -> Path:
         if (choice := self._choice()) not in self._folders:
-            self._folders[choice] = self._choose(choice[0], Settings(lake=choice[1] or None))
+            model, task, lake = choice
+            self._folders[choice] = choose_model(model, task or None, Settings(lake=lake or None)).folder
         return self._folders[choice]
-
-    def _choose(self, model: str, settings: Settings) -> Path:
-        return choose_model(model, self.task, settings).folder
-
-
-def session_folder() -> Path:
-    """An empty folder on the driver, which Spark deletes when the session ends."""
-    return Path(tempfile.mkdtemp(dir=SparkFiles.getRootDirectory()))
 
 
 class _Writer(DefaultParamsWriter):

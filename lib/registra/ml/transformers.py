@@ -1,5 +1,6 @@
 """One Transformer for each stage. Each names its parameters and its step; the work is done elsewhere."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,15 +12,23 @@ from pyspark.ml.param import TypeConverters
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from registra.catalog import task_of
+from registra.errors import UsageError
+from registra.formality import FORMALITY
 from registra.formality.inputs import Inputs
 from registra.formality.model import LANGUAGE
+from registra.learning.model import read_manifest
 from registra.ml.base import Step, TextTransformer, param
-from registra.ml.stored import ModelTransformer, session_folder
+from registra.ml.stored import ModelTransformer
+from registra.pipelines.choosing import known_tasks
+from registra.register import REGISTER
 from registra.settings import Settings
 from registra.stages.options import SegmentOptions
 from registra.stages.score import PREDICTION, VECTOR, predictions
 from registra.stages.shipping import Shipment, ship
 from registra.stages.style_vectors import own_words
+from registra.style import STYLE
+from registra.tasks import task_named
 from registra.text.language import identify_languages
 from registra.text.options import LanguageOptions
 from registra.text.segments import segment
@@ -28,7 +37,6 @@ from registra.text.segments import segment
 class Segmenter(TextTransformer):
     """One row for each segment of a text. A row without text stays, with nulls. In SQL it gives an array."""
 
-    output = pa.list_(pa.string())
     defaults: ClassVar = {"outputCol": "segment", "positionCol": "position", "size": SegmentOptions().size}
 
     size = param("size", "the characters that a segment aims for", TypeConverters.toInt)
@@ -40,18 +48,21 @@ class Segmenter(TextTransformer):
     def setPositionCol(self, value: str) -> Self:
         return self._set(positionCol=value)
 
+    def _output(self) -> pa.DataType:
+        return pa.list_(pa.string())
+
     def _step(self, spark: SparkSession) -> Step:
-        size, kind = SegmentOptions(size=self.getOrDefault(self.size)).size, self.output
+        size, kind = SegmentOptions(size=self.getOrDefault(self.size)).size, self._output()
         return lambda batch: pa.array([segment(text, size) for text in batch["text"].to_pylist()], kind)
 
     def _add(self, dataset: DataFrame, name: str, result: Column) -> DataFrame:
-        return dataset.select("*", F.posexplode_outer(result).alias(self._new_column(dataset, self.positionCol), name))
+        position = self._new_column(dataset, self.getOrDefault(self.positionCol), self.positionCol)
+        return dataset.select("*", F.posexplode_outer(result).alias(position, name))
 
 
 class LanguageIdentifier(TextTransformer):
     """The ISO 639-1 code of each text; null where it cannot be told."""
 
-    output = pa.string()
     defaults: ClassVar = {"outputCol": "language", **LanguageOptions().model_dump(mode="json", exclude={"keep"})}
 
     method = param("method", "`fast` or `langdetect`", TypeConverters.toString)
@@ -62,6 +73,9 @@ class LanguageIdentifier(TextTransformer):
 
     def setExpected(self, value: list[str]) -> Self:
         return self._set(expected=value)
+
+    def _output(self) -> pa.DataType:
+        return pa.string()
 
     def _step(self, spark: SparkSession) -> Step:
         options = LanguageOptions(method=self.getOrDefault(self.method), expected=self.getOrDefault(self.expected))
@@ -84,10 +98,11 @@ class FormalityFeatures(_ByLanguage):
 
     In SQL it gives a struct with those names."""
 
-    task = "formality"
     names = Inputs.names
-    output = pa.struct([(name, pa.float32()) for name in Inputs.names])
-    defaults: ClassVar = {"outputCol": "features"}
+    defaults: ClassVar = {"task": FORMALITY.name, "outputCol": "features"}
+
+    def _output(self) -> pa.DataType:
+        return pa.struct([(name, pa.float32()) for name in self.names])
 
     def _step(self, spark: SparkSession) -> Step:
         return partial(_features, ship(spark, self._folder()))
@@ -98,63 +113,62 @@ class FormalityFeatures(_ByLanguage):
         attributes = {"ml_attr": {"attrs": {"numeric": numeric}, "num_attrs": len(numeric)}}
         values = [F.col(name)[feature] for feature in self.names]
         vector = F.when(values[0].isNotNull(), array_to_vector(F.array(*values)))
-        return dataset.withColumn(name, result).withColumn(name, vector.alias(name, metadata=attributes))
+        return super()._add(dataset, name, result).withColumn(name, vector.alias(name, metadata=attributes))
 
 
-class _Classifier(_ByLanguage):
-    output = pa.struct(PREDICTION)
+class TextClassifier(_ByLanguage):
+    """Any task's labels, in a column of its name: a struct of `label`, `labels`, `confidence` and `probabilities`,
+    and of `score` if the answer is a number."""
+
+    defaults: ClassVar = {"task": "", "outputCol": ""}
+
+    def getOutputCol(self) -> str:
+        return super().getOutputCol() or task_of(read_manifest(self._folder())).name
+
+    def _output(self) -> pa.DataType:
+        task = task_of(read_manifest(self._folder()))
+        if not task.columns:
+            raise UsageError(f"{task.name} gives vectors, not labels: use StyleEmbedder")
+        return pa.struct([field for field in PREDICTION if field.name != "score" or task.column("score")])
 
     def _step(self, spark: SparkSession) -> Step:
-        return partial(_predictions, ship(spark, self._folder()))
+        return partial(_predictions, ship(spark, self._folder()), [field.name for field in self._output()])
 
 
-class FormalityClassifier(_Classifier):
-    """A struct of `label`, `labels`, `confidence` and `probabilities`; `undetermined` unless the text is French."""
-
-    task = "formality"
-    defaults: ClassVar = {"outputCol": "formality"}
+class FormalityClassifier(TextClassifier):
+    defaults: ClassVar = {"task": FORMALITY.name, "outputCol": FORMALITY.name}
 
 
-class RegisterClassifier(_Classifier):
-    """A struct of `label`, `labels`, `confidence` and `probabilities`, with the codes of the web registers."""
-
-    task = "register"
-    defaults: ClassVar = {"outputCol": "register"}
+class RegisterClassifier(TextClassifier):
+    defaults: ClassVar = {"task": REGISTER.name, "outputCol": REGISTER.name}
 
 
 class StyleEmbedder(ModelTransformer):
-    """The style vector that `embed` gives; null for a row without text. In SQL it gives an array.
+    """The style vector that `embed` gives; null for a row without text. In SQL it gives an array."""
 
-    `model` may also be a sentence-transformers or Hugging Face model."""
+    defaults: ClassVar = {"task": STYLE.name, "outputCol": STYLE.name}
 
-    task = "style"
-    output = VECTOR.field("vector").type
-    defaults: ClassVar = {"outputCol": "style"}
-
-    def _choose(self, model: str, settings: Settings) -> Path:
-        from registra.pipelines.style.models import choose_encoder  # Imports torch.
-
-        encoder, stored = choose_encoder(model, settings, "cpu")
-        return stored.folder if stored else encoder.save(session_folder())
+    def _output(self) -> pa.DataType:
+        return VECTOR.field("vector").type
 
     def _step(self, spark: SparkSession) -> Step:
         return partial(_vectors, ship(spark, self._folder()))
 
     def _add(self, dataset: DataFrame, name: str, result: Column) -> DataFrame:
         vector = F.when(F.col(name).isNotNull(), array_to_vector(F.col(name)))
-        return dataset.withColumn(name, result).withColumn(name, vector)
+        return super()._add(dataset, name, result).withColumn(name, vector)
 
 
 def register_functions(spark: SparkSession, lake: str | Path = "", style: str | Path | None = None) -> None:
-    """Give SQL `registra_segments`, `_language`, `_features`, `_formality` and `_register`, with the lake's current
-    models or else the shipped ones, and `registra_style` if `style` names an encoder."""
+    """Give SQL `registra_segments`, `_language`, `_features`, a function for each task of the lake with its current
+    model or else the shipped one, and `registra_style` if `style` names an encoder."""
+    tasks = [name for name in known_tasks(Settings(lake=str(lake) or None)) if task_named(name).columns]
     transformers = {
         "segments": Segmenter(),
         "language": LanguageIdentifier(),
         "features": FormalityFeatures(lake=lake),
-        "formality": FormalityClassifier(lake=lake),
-        "register": RegisterClassifier(lake=lake),
-        **({"style": StyleEmbedder(lake=lake, model=style)} if style else {}),
+        **{name: TextClassifier(task=name, lake=lake) for name in tasks},
+        **({STYLE.name: StyleEmbedder(lake=lake, model=style)} if style else {}),
     }
     for name, transformer in transformers.items():
         transformer.register(spark, f"registra_{name}")
@@ -172,8 +186,9 @@ def _has_text(batch: pa.Table) -> pa.ChunkedArray:
     return pc.not_equal(pc.utf8_trim_whitespace(batch["text"]), "")
 
 
-def _predictions(model: Shipment, batch: pa.Table) -> pa.Array:
-    return _struct(predictions(model.load(), _with_language(batch)))
+def _predictions(model: Shipment, fields: Sequence[str], batch: pa.Table) -> pa.Array:
+    columns = predictions(model.load(), _with_language(batch))
+    return _struct({name: columns[name] for name in fields})
 
 
 def _features(model: Shipment, batch: pa.Table) -> pa.Array:

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from registra.collect.options import DriftOptions
+from registra.lake.categories import category
+from registra.lake.models import corpus_tasks
 from registra.lake.store import Lake
 
 ACCEPTED, REJECTED = "accepted", "rejected"
-# Each compared column of `corpus`, with the setting that bounds it.
-MIXES = {"language": "language_mix", "formality": "label_mix", "register": "label_mix"}
+# The setting that bounds each shift; `label_mix` does for every task.
+_SETTINGS = {"rejects": "reject_rate", "language": "language_mix"}
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,13 @@ class Drift:
 def measure_drift(lake: Lake, accepted_batch: int, options: DriftOptions) -> list[Drift]:
     """Later batches against those up to `accepted_batch`, in each respect for which both have enough rows."""
     records = f"SELECT batch, '{REJECTED}', rejects FROM inputs UNION ALL SELECT batch, '{ACCEPTED}', records - rejects"
-    counted = {"rejects": f"{records} FROM inputs"} | {
-        column: f"SELECT batch, {column}, 1 FROM corpus WHERE {column} IS NOT NULL" for column in MIXES
+    counted = {
+        "rejects": f"{records} FROM inputs",
+        # A text whose language cannot be told says something about the input; a text without a label does not.
+        "language": "SELECT batch, coalesce(language, 'unknown'), 1 FROM corpus",
     }
-    # A text whose language cannot be told says something about the input; a text without a label does not.
-    counted["language"] = "SELECT batch, coalesce(language, 'unknown'), 1 FROM corpus"
+    for task in corpus_tasks(lake):
+        counted[task.name] = f'SELECT batch, {category(lake, task)}, 1 FROM corpus WHERE "{task.name}" IS NOT NULL'
     drifts = []
     for name, rows in counted.items():
         query = f"SELECT batch > ? AS new, value, sum(n)::BIGINT AS n FROM ({rows}) t(batch, value, n) GROUP BY ALL"
@@ -50,7 +54,7 @@ def measure_drift(lake: Lake, accepted_batch: int, options: DriftOptions) -> lis
         if min(side.total() for side in counts.values()) >= options.min_rows:
             before, now = _shares(counts[False]), _shares(counts[True])
             shift = now[REJECTED] - before[REJECTED] if name == "rejects" else _total_variation(before, now)
-            setting = MIXES.get(name, "reject_rate")
+            setting = _SETTINGS.get(name, "label_mix")
             drifts.append(Drift(name, setting, min(round(shift, 4), 1), getattr(options, setting), before, now))
     return drifts
 

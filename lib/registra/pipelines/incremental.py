@@ -4,11 +4,10 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-from urllib.parse import parse_qsl
 
 from registra.lake.schema import Table
 from registra.lake.store import Lake, Mark
-from registra.lake.tables.texts import CORPUS, DOCUMENTS
+from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.job import Job
 
 if TYPE_CHECKING:
@@ -52,12 +51,6 @@ def pending(lake: Lake, table: Table, version: str, exclusive: bool = False) -> 
             lake.set_property(table, "stage", stage := f"{version}#{secrets.token_hex(4)}")
     done, last = lake.progress(table, stage), last_batch(lake)
     return Pending(done, Mark(stage, last)) if done < last else None
-
-
-def corpus_models(lake: Lake) -> dict[str, str] | None:
-    """The model version of each task that `corpus` was last labelled with; None before its first labelling."""
-    stage = lake.get_property(CORPUS, "stage")
-    return dict(parse_qsl(stage.rpartition("#")[0])) if stage else None
 
 
 def advance(

@@ -17,9 +17,10 @@ from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON
 from registra.lake.tables.records import INPUTS, MODELS, RUNS
 from registra.lake.tables.texts import DOCUMENTS
+from registra.pipelines.choosing import chosen_models
 from registra.pipelines.collect import crawl, search
 from registra.pipelines.corpus.ingest import ingest, new_inputs
-from registra.pipelines.corpus.labelling import chosen_models, label_corpus
+from registra.pipelines.corpus.labelling import label_corpus
 from registra.pipelines.drift import Drift, measure_drift
 from registra.pipelines.formality.lexicon import read_lexicon, store_lexicon
 from registra.pipelines.formality.self_train import TASK, Training, prepare_training, self_train

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from registra.pipelines.choosing import chosen_models
 from registra.pipelines.corpus.ingest import ingest
-from registra.pipelines.corpus.labelling import chosen_models, label_corpus
+from registra.pipelines.corpus.labelling import label_corpus
 from registra.pipelines.formality.self_train import prepare_training, reach_mlflow, self_train
 from registra.pipelines.job import Job
 from registra.pipelines.models import use_model

@@ -9,6 +9,8 @@ REGISTER = Task(
     labels={each.code: f"{each.name} ({each.code})" for each in REGISTERS if not each.parent},
     spell=code_of,
     plural="registers",
+    options="registers",
+    wrapper="registra.register.ready:wrap",
     kinds={
         "register-fast": "registra.register.fast:FastModel",
         "register-accurate": "registra.register.accurate:AccurateModel",

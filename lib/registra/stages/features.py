@@ -1,4 +1,4 @@
-"""French segments to stored features, and stored features to formality labels."""
+"""Segments to stored features, and stored features to labels."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,15 +6,13 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from registra.formality.inputs import Inputs
-from registra.formality.model import FormalityModel
 from registra.lake.tables.texts import FEATURES, features_table
+from registra.learning.model import FeatureClassifier, Features
 from registra.stages.batches import map_batches
-from registra.stages.score import PREDICTION, predictions, score
-from registra.stages.shipping import Shipment
+from registra.stages.score import predictions
 
 
-def features(segments: DataFrame, inputs: Inputs) -> DataFrame:
+def features(segments: DataFrame, inputs: Features) -> DataFrame:
     # A worker unpickles a broadcast once, however many tasks use it.
     shared = segments.sparkSession.sparkContext.broadcast(inputs)
 
@@ -22,12 +20,8 @@ def features(segments: DataFrame, inputs: Inputs) -> DataFrame:
         columns = shared.value.columns(batch["text"].to_pylist())
         yield pa.table({name: batch[name] for name in FEATURES.names} | columns)
 
-    french = segments.where("language = 'fr'").select(*FEATURES.names, "text")
-    return map_batches(french, step, features_table(inputs.names).schema)
+    return map_batches(segments.select(*FEATURES.names, "text"), step, features_table(inputs.names).schema)
 
 
-def formality_labels(stored_features: DataFrame, model: Shipment) -> DataFrame:
-    def from_features(loaded: FormalityModel, batch: pa.Table) -> dict[str, Any]:
-        return predictions(loaded.network, batch)
-
-    return score(stored_features, model, from_features, PREDICTION, keep=FEATURES.names)
+def predictions_from_features(model: FeatureClassifier, batch: pa.Table) -> dict[str, Any]:
+    return predictions(model.network, batch)

@@ -1,8 +1,13 @@
 """Settings for the stages of the main job."""
 
-from pydantic import Field
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ConfigDict, Field, model_validator
 
 from registra.section import Section
+from registra.tasks import BUILT_IN, LABELLING, task_named
 
 
 class BatchOptions(Section):
@@ -32,9 +37,33 @@ class DuplicateOptions(Section):
 
 class ModelOptions(Section):
     """Which model labels each task: `current` (the lake's promoted one, or else the shipped one), `shipped`, `none`,
-    a version in the lake's `models` table, a folder, or an MLflow `models:/` or `runs:/` URI."""
+    a version in the lake's `models` table, a folder, an MLflow `models:/` or `runs:/` URI, a classifier on the Hugging
+    Face hub, or the entry point of an installed one. Any other name adds a task of your own."""
 
-    formality: str = "current"
-    """Labels French segments."""
-    registers: str = "current"
-    """Labels documents."""
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_key_a_task(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        choices = {task.plural or task.name: "current" for task in LABELLING}
+        for name, choice in given.items():
+            task = task_named(name)
+            if not task.columns:
+                raise ValueError(f"{name} gives vectors, not labels: use `registra embed --model`")
+            # Leaving out a task that does not exist would pass unnoticed.
+            near = difflib.get_close_matches(task.name, BUILT_IN.keys() - {task.name}, n=1, cutoff=0.85)
+            if near and choice == "none":
+                raise ValueError(f"there is no task {name}: did you mean {near[0]}?")
+            choices[task.plural or task.name] = choice
+        return choices
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """By the name of the task."""
+        return {task_named(name).name: choice for name, choice in self}
+
+    def choice(self, task: str) -> str:
+        return self.choices.get(task, "current")

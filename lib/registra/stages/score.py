@@ -1,6 +1,7 @@
 """The one scoring stage: any model, applied to any table, loaded once per worker."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
@@ -8,11 +9,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from registra.lake.tables.texts import LABELS
-from registra.learning.model import Classifier, Encoder
+from registra.learning.model import Classifier, Encoder, Prediction
 from registra.stages.batches import map_batches
 from registra.stages.shipping import Shipment
 
-PREDICTION = pa.schema((c.name, c.type) for c in LABELS.pick("label", "labels", "confidence", "probabilities"))
+PREDICTION = pa.schema((c.name, c.type) for c in LABELS.pick(*(field.name for field in fields(Prediction))))
 VECTOR = pa.schema([("vector", pa.list_(pa.float32()))])
 
 

@@ -16,7 +16,7 @@ from registra.lake.session import is_local
 from registra.learning.model import model_version
 
 # A worker goes back and forth between the models of a job; older ones, such as past rounds', are dropped.
-MODELS_PER_WORKER = 3
+MODELS_PER_WORKER = 16
 
 _loaded: OrderedDict[tuple[str, str], Any] = OrderedDict()
 _shipped: set[tuple[str, str]] = set()
@@ -48,15 +48,19 @@ def ship(spark: SparkSession, model: StoredModel | Path) -> Shipment:
     if is_local(spark):
         return Shipment(content, folder.resolve())
     if (key := (spark.sparkContext.applicationId, content)) not in _shipped:
-        # Spark serves the archive to executors that join later, and deletes its own folder at the end.
-        scratch = tempfile.mkdtemp(dir=SparkFiles.getRootDirectory())
-        archive = Path(scratch, f"model-{content}.tar")
+        # Spark serves the archive to executors that join later.
+        archive = session_folder() / f"model-{content}.tar"
         with tarfile.open(archive, "w", dereference=True) as tar:
             for part in folder.iterdir():  # Hadoop refuses an entry for the folder itself.
                 tar.add(part, part.name)
         spark.sparkContext.addArchive(f"{archive.as_uri()}#model-{content}")
         _shipped.add(key)
     return Shipment(content, None)
+
+
+def session_folder() -> Path:
+    """An empty folder on the driver, which Spark deletes when the session ends."""
+    return Path(tempfile.mkdtemp(dir=SparkFiles.getRootDirectory()))
 
 
 def task_device() -> str:

@@ -2,4 +2,10 @@
 
 from registra.learning.task import Answer, Task
 
-STYLE = Task("style", Answer.VECTOR, kinds={"style-encoder": "registra.style.encoder:StyleEncoder"})
+STYLE = Task(
+    "style",
+    Answer.VECTOR,
+    options="style",
+    wrapper="registra.style.encoder:wrap",
+    kinds={"style-encoder": "registra.style.encoder:StyleEncoder"},
+)

@@ -1,6 +1,6 @@
 """The tables of texts and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import pyarrow as pa
@@ -19,6 +19,8 @@ from registra.lake.schema import (
     Column,
     Table,
 )
+from registra.learning.task import Task
+from registra.tasks import LABELLING
 
 SEGMENT_ID = Column("segment_id", STRING, "The document's id, a hyphen and the segment's position.")
 LANGUAGE = Column("language", STRING, "The ISO 639-1 code; null where it cannot be told.", skipping=True)
@@ -91,29 +93,36 @@ LABELS = Table(
     (
         DOC_ID,
         replace(SEGMENT_ID, comment="The segment; null for a whole document."),
-        Column("task", STRING, "`formality` or `register`.", skipping=True),
+        Column("task", STRING, "The name of the task.", skipping=True),
         Column("label", STRING, "The main label, or `undetermined`."),
         Column("labels", STRINGS, "Every label that applies, the main one first."),
         Column("confidence", DOUBLE, "The probability of `label`; for `undetermined`, that of the likeliest class."),
         Column("probabilities", NUMBERS_BY_NAME, "The probability of each class."),
+        Column("score", DOUBLE, "The estimate, for a task whose answer is a number."),
         Column("model_version", STRING, "The row of `models` that gave the label.", skipping=True),
         Column("round", INT, "The self-training round that accepted the text; otherwise null.", skipping=True),
         BATCH,
     ),
 )
 
-CORPUS = Table(
-    "corpus",
-    "One row per current document that is no duplicate, with its current labels.",
-    (
-        *DOCUMENTS.pick("doc_id", "dataset", "source", "source_id", "url", "domain", "title", "text", "language"),
-        *DOCUMENTS.pick("word_count", "author", "thread_id", "community", "created_at", "fetched_at", "metadata"),
-        Column("formality", STRING, "The label of most of `text`, by length; null unless that is French."),
-        Column("formality_confidence", DOUBLE, "Its mean probability over the French segments, by length."),
-        Column("register", STRING, "The likeliest main register, or `undetermined`."),
-        Column("registers", STRINGS, "Every register and sub-register that applies."),
-        Column("register_confidence", DOUBLE, "The probability of `register`."),
-        Column("register_probabilities", NUMBERS_BY_NAME, "The probability of each register."),
-        BATCH,
-    ),
-)
+
+def task_columns(task: Task) -> list[Column]:
+    return [Column(name, LABELS.schema.field(holds).type, comment) for name, holds, comment in task.columns]
+
+
+def corpus_table(tasks: Iterable[Task]) -> Table:
+    """With the columns of the built-in tasks, and of any others among `tasks`."""
+    every_task = {task.name: task for task in (*LABELLING, *tasks)}.values()
+    return Table(
+        "corpus",
+        "One row per current document that is no duplicate, with its current labels.",
+        (
+            *DOCUMENTS.pick("doc_id", "dataset", "source", "source_id", "url", "domain", "title", "text", "language"),
+            *DOCUMENTS.pick("word_count", "author", "thread_id", "community", "created_at", "fetched_at", "metadata"),
+            *(column for task in every_task for column in task_columns(task)),
+            BATCH,
+        ),
+    )
+
+
+CORPUS = corpus_table([])

@@ -14,7 +14,7 @@ from registra.lake.store import Lake
 from registra.lake.tables.annotation import SENTENCES
 from registra.lake.tables.texts import CORPUS
 from registra.pipelines.analysis import taggers
-from registra.pipelines.analysis.export import Selection
+from registra.pipelines.analysis.selection import Selection
 from registra.pipelines.job import Job, open_job
 from registra.settings import Settings
 from registra.stages.annotate import sentences
@@ -27,8 +27,7 @@ def annotate(
     settings: Settings, selection: Selection, treebanks: Sequence[str], pipeline: str | None
 ) -> tuple[dict[str, Any], Selection]:
     """Returns what was done, and the selection, narrowed to the tagger's language if it named none."""
-    selection.check(Lake.existing(settings.lake))
-    selection.condition()  # Refuses unknown languages and registers.
+    selection.condition(Lake.existing(settings.lake))  # Refuses unknown languages and labels.
     languages = language_codes(",".join(selection.languages))
     source = taggers.from_pipeline(pipeline, languages) if pipeline else taggers.from_treebank(treebanks, settings.seed)
     if not (languages := languages or language_codes(source.language)):
@@ -52,7 +51,7 @@ def annotate(
 
 
 def _list_new(lake: Lake, selection: Selection, version: str, path: str) -> int:
-    condition, values = selection.condition()
+    condition, values = selection.condition(lake)
     new = "word_count > 0 AND doc_id NOT IN (SELECT doc_id FROM sentences WHERE tagger = ?)"
     ids = lake.stream(f"SELECT doc_id FROM corpus WHERE {condition} AND {new}", [*values, version])
     count = 0

@@ -7,12 +7,11 @@ from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.annotation import SENTENCES
 from registra.outputs import whole_file
-from registra.pipelines.analysis.export import Selection
+from registra.pipelines.analysis.selection import Selection
 
 
 def export_conllu(lake: Lake, output: str, selection: Selection) -> dict[str, Any]:
-    selection.check(lake)
-    condition, values = selection.condition()
+    condition, values = selection.condition(lake)
     selected = f"SELECT doc_id, {', '.join(DOCUMENT_COLUMNS)} FROM corpus WHERE {condition}"
     query = f"FROM {SENTENCES.name} JOIN ({selected}) USING (doc_id) ORDER BY doc_id, paragraph, position"
     count = 0

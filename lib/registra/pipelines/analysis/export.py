@@ -1,6 +1,5 @@
 """`export`: a selection of the corpus as one file, streamed without Spark."""
 
-from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import orjson
@@ -8,74 +7,25 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from registra.errors import UsageError
-from registra.formality.passages import CLASSES
 from registra.lake.store import Lake
-from registra.learning.task import UNDETERMINED
 from registra.outputs import whole_file
-from registra.register.scheme import code_of
-from registra.section import comma_separated
+from registra.pipelines.analysis.selection import Selection
 from registra.sources.formats import split_name
-from registra.text.options import language_codes
 
 _HPLT_COLUMNS = "coalesce(source_id, doc_id) AS id, register_probabilities"
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Each field lists alternatives, and an empty one allows everything."""
-
-    languages: tuple[str, ...]
-    registers: tuple[str, ...]
-    without_registers: tuple[str, ...]
-    formality: tuple[str, ...]
-    min_confidence: float | None
-    where: str | None
-
-    def check(self, lake: Lake) -> None:
-        """Refuse a misspelled formality, which would select nothing."""
-        known = lake.sql("SELECT DISTINCT formality FROM corpus ORDER BY 1")[0].drop_null().to_pylist()
-        if unknown := {label.lower() for label in _names(self.formality)} - {*known, *CLASSES, UNDETERMINED}:
-            present = ", ".join(known) or "none"
-            raise UsageError(f"unknown formality {', '.join(sorted(unknown))}: the corpus has {present}")
-
-    def condition(self) -> tuple[str, list[Any]]:
-        try:
-            lists = {
-                "list_contains(?, language)": language_codes(",".join(self.languages)),
-                "list_has_any(registers, ?)": [code_of(code) for code in _names(self.registers)],
-                "NOT coalesce(list_has_any(registers, ?), false)": [code_of(c) for c in _names(self.without_registers)],
-                "list_contains(?, formality)": [label.lower() for label in _names(self.formality)],
-            }
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-        tests: dict[str, Any] = {test: list(values) for test, values in lists.items() if values}
-        if self.min_confidence is not None:
-            tests[f"{self._confidence()} >= ?"] = self.min_confidence
-        return " AND ".join([*tests, f"({self.where or 'true'})"]), list(tests.values())
-
-    def _confidence(self) -> str:
-        """That of the labels that were asked for; if none were, of those that a document has."""
-        asked = ", ".join(f"register_probabilities['{code_of(code)}']" for code in _names(self.registers))
-        chosen = [*([f"greatest({asked})"] if asked else []), *(["formality_confidence"] if self.formality else [])]
-        return f"least({', '.join(chosen or ['register_confidence', 'formality_confidence'])})"
 
 
 def export(lake: Lake, output: str, style: str | None, selection: Selection) -> dict[str, Any]:
     style = style or split_name(output)[1]
     if style not in ("jsonl", "parquet", "hplt"):
         raise UsageError(f"{output}: end the name in .jsonl or .parquet, or give --format")
-    selection.check(lake)
-    condition, values = selection.condition()
+    condition, values = selection.condition(lake)
     if style == "hplt":
         condition += " AND cardinality(register_probabilities) > 0"
     rows = lake.stream(f"SELECT {_HPLT_COLUMNS if style == 'hplt' else '*'} FROM corpus WHERE {condition}", values)
     with whole_file(output) as file:
         count = (_write_parquet if style == "parquet" else _write_lines)(rows, file)
     return {"output": output, "format": style, "rows": count}
-
-
-def _names(given: tuple[str, ...]) -> list[str]:
-    return comma_separated(",".join(given))
 
 
 def _write_lines(rows: pa.RecordBatchReader, file: BinaryIO) -> int:

@@ -12,14 +12,15 @@ from registra.collect.journal import JOURNALS, Journal
 from registra.collect.providers import provider_of
 from registra.collect.queries import Query, draw_queries
 from registra.collect.searcher import Progress, Searcher, progress_of
+from registra.formality import FORMALITY
 from registra.formality.lexicon import REGISTERS
 from registra.lake.schema import INT, STRINGS
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.collection import SEARCH_HITS, SEARCHES
 from registra.lake.tables.records import FORGOTTEN
+from registra.pipelines.choosing import choose_model
 from registra.pipelines.formality.lexicon import lake_lexicon
 from registra.pipelines.job import Job
-from registra.pipelines.models import choose_model
 from registra.settings import Settings
 from registra.text.forgetting import forget_digests
 
@@ -96,9 +97,9 @@ def commit_answers(lake: Lake) -> None:
 
 def labels_by_query(lake: Lake, settings: Settings) -> list[dict[str, Any]]:
     """The paper's table: for each label, the share of its segments that each register's queries found."""
-    if settings.models.formality == "none":
+    if (choice := settings.models.choice(FORMALITY.name)) == "none":
         return []
-    model = choose_model(settings.models.formality, "formality", settings)
+    model = choose_model(choice, FORMALITY.name, settings)
     rows = lake.sql(_LABELS_BY_QUERY, [model.version])
     return rows.rename_columns(["label", "query_register", "segments", "share"]).to_pylist()
 

@@ -1,23 +1,23 @@
 """`extract` and `label`: from files to JSON lines, without Spark or a lake."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from itertools import islice
 from typing import Any
 
-from registra.catalog import load_folder
+from registra.catalog import explainer
 from registra.errors import UsageError
-from registra.learning.model import Classifier, Model, Prediction
-from registra.learning.task import UNDETERMINED
-from registra.pipelines.models import choose_model
+from registra.learning.model import Classifier, Prediction
+from registra.learning.task import UNDETERMINED, Answer
+from registra.pipelines.choosing import choose_model, load_here
 from registra.settings import Settings
 from registra.sources.listing import Input, list_inputs
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.stages.documents import page_of
+from registra.tasks import task_named
 from registra.text.language import language_probabilities
 
 BATCH_ROWS = 256
@@ -58,35 +58,27 @@ def extract_pages(files: Files) -> Iterator[dict[str, Any]]:
 def label_rows(files: Files, task: str, choice: str | None, explained: bool = False) -> Iterator[dict[str, Any]]:
     """One line for each row, in order. A row that has no text, or cannot be read, is `undetermined`."""
     settings = files.settings
-    model = None
-    if task != "language":
-        configured = settings.models.formality if task == "formality" else settings.models.registers
-        model = load_folder(choose_model(choice or configured, task, settings).folder)
-    explain = _explainer(model) if explained else None
+    model = explain = None
+    if task.lower() != "language":
+        name = task_named(task).name
+        model = load_here(choose_model(choice or settings.models.choice(name), name, settings), settings)
+        if not isinstance(model, Classifier):
+            raise UsageError(f"{name} gives vectors, not labels: use `registra embed`")
+    if explained and not (model and (explain := explainer(model))):
+        raise UsageError(f"this {task} model cannot explain its labels: leave out --explain")
+    has_several = model and model.answer == Answer.SEVERAL_LABELS
     rows = (_identified_text(file, record, settings) for file, record in files.records())
     while batch := list(islice(rows, BATCH_ROWS)):
         ids, texts = zip(*batch, strict=True)
         likely = language_probabilities(texts, settings.language)
         predictions = (
-            model.predict(texts, [next(iter(each), None) for each in likely])
-            if isinstance(model, Classifier)
-            else map(_as_prediction, likely)
+            model.predict(texts, [next(iter(each), None) for each in likely]) if model else map(_as_prediction, likely)
         )
         for name, text, prediction in zip(ids, texts, predictions, strict=True):
             line = {"id": name, **prediction.fields()}
             if explain:
                 line["explanation"] = explain(text, prediction)
-            yield line if task == "register" else {key: value for key, value in line.items() if key != "labels"}
-
-
-def _explainer(model: Model | None) -> Callable[[str, Prediction], dict[str, Any] | None]:
-    # ONNX Runtime would slow the start of every other use.
-    from registra.formality.explanation import summary
-    from registra.formality.model import FormalityModel
-
-    if not isinstance(model, FormalityModel):
-        raise UsageError("--explain is for --task formality, with a finished model")
-    return partial(summary, model)
+            yield line if has_several else {key: value for key, value in line.items() if key != "labels"}
 
 
 def _identified_text(file: Input, record: Record | Reject, settings: Settings) -> tuple[str, str]:

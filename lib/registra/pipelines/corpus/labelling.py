@@ -6,37 +6,34 @@ from urllib.parse import urlencode
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from registra.formality.inputs import Inputs
-from registra.formality.model import FormalityModel
+from registra.catalog import load_folder, model_class
 from registra.lake import upkeep
-from registra.lake.models import StoredModel, fetch_model, store_model
-from registra.lake.tables.texts import CORPUS, DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS, SEGMENTS, features_table
-from registra.pipelines.incremental import Pending, advance, corpus_models, pending
+from registra.lake.models import StoredModel, corpus_models, fetch_model, store_model
+from registra.lake.tables.texts import DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS, SEGMENTS, corpus_table, features_table
+from registra.learning.model import FeatureClassifier, Features, read_manifest
+from registra.learning.task import Task, Unit
+from registra.pipelines.choosing import chosen_models
+from registra.pipelines.incremental import Pending, advance, pending
 from registra.pipelines.job import Job
-from registra.pipelines.models import choose_model
-from registra.settings import Settings
 from registra.stages import corpus
-from registra.stages.features import features, formality_labels
+from registra.stages.features import features, predictions_from_features
 from registra.stages.score import PREDICTION, predictions, score
 from registra.stages.segment import segments
 from registra.stages.shipping import ship
+from registra.tasks import LABELLING
 
 # Every small run adds a few files to each table; at this many, they are merged unasked.
 COMPACT_FROM_FILES = 200
 
 
-def chosen_models(settings: Settings) -> dict[str, StoredModel]:
-    choices = {"formality": settings.models.formality, "register": settings.models.registers}
-    return {task: choose_model(choice, task, settings) for task, choice in choices.items() if choice != "none"}
-
-
 def label_corpus(job: Job, models: Mapping[str, StoredModel] | None = None) -> None:
+    """`models` are by task; by default, those that the settings choose."""
     models = chosen_models(job.settings) if models is None else models
     segment_documents(job)
     for task, model in models.items():
         store_model(job.lake, model, task, run_id=job.run_id)
-        (_label_segments if task == "formality" else _label_documents)(job, task, model)
-    _update_corpus(job, {task: model.version for task, model in models.items()})
+        _label(job, model)
+    _update_corpus(job, models)
     upkeep.compact(job.lake, from_files=COMPACT_FROM_FILES)
 
 
@@ -53,39 +50,47 @@ def segment_documents(job: Job) -> None:
     advance(job, "segments", SEGMENTS, "segment", rows)
 
 
-def compute_features(job: Job, inputs: Inputs) -> None:
+def compute_features(job: Job, task: Task, inputs: Features) -> None:
     def rows(new: Pending) -> DataFrame:
-        return features(new.of(job.frames.read(SEGMENTS)), inputs)
+        return features(new.of(texts_for(job, task)), inputs)
 
     advance(job, "features", features_table(inputs.names), inputs.version, rows, exclusive=True)
 
 
-def _label_segments(job: Job, task: str, model: StoredModel) -> None:
+def texts_for(job: Job, task: Task) -> DataFrame:
+    """The documents or segments that a task labels: their `doc_id`, `segment_id`, `batch`, `text` and `language`."""
+    if task.unit == Unit.SEGMENT:
+        texts = job.frames.read(SEGMENTS)
+    else:
+        texts = job.frames.read(DOCUMENTS).withColumn("segment_id", F.lit(None).cast("string"))
+    texts = texts.select(*FEATURES.names, "text", "language")
+    return texts.where(F.col("language") == task.language) if task.language else texts
+
+
+def _label(job: Job, model: StoredModel) -> None:
+    """Each model has a progress of its own, so a new one costs the others nothing."""
+    if not pending(job.lake, LABELS, model.version):
+        return
+    task = model.task
+    if from_features := issubclass(model_class(read_manifest(model.folder)["kind"]), FeatureClassifier):
+        compute_features(job, task, load_folder(model.folder).inputs)
+
     def rows(new: Pending) -> DataFrame:
-        labels = formality_labels(new.of(job.frames.read(FEATURES)), ship(job.spark, model))
-        return _with_lineage(labels, task, model)
+        inputs = job.frames.read(FEATURES) if from_features else texts_for(job, task)
+        predict = predictions_from_features if from_features else predictions
+        labels = score(new.of(inputs), ship(job.spark, model), predict, PREDICTION, keep=FEATURES.names)
+        lineage = {"task": task.name, "model_version": model.version, "round": None}
+        return labels.withColumns({name: F.lit(value) for name, value in lineage.items()})
 
-    if pending(job.lake, LABELS, model.version):
-        compute_features(job, FormalityModel.load(model.folder).inputs)
-        advance(job, f"{task} labels", LABELS, model.version, rows)
-
-
-def _label_documents(job: Job, task: str, model: StoredModel) -> None:
-    def rows(new: Pending) -> DataFrame:
-        texts = new.of(job.frames.read(DOCUMENTS)).select("doc_id", "batch", "text", "language")
-        labels = score(texts, ship(job.spark, model), predictions, PREDICTION, keep=["doc_id", "batch"])
-        return _with_lineage(labels.withColumn("segment_id", F.lit(None)), task, model)
-
-    advance(job, f"{task} labels", LABELS, model.version, rows)
+    advance(job, f"{task.name} labels", LABELS, model.version, rows)
 
 
-def _with_lineage(labels: DataFrame, task: str, model: StoredModel) -> DataFrame:
-    return labels.withColumns({"task": F.lit(task), "model_version": F.lit(model.version), "round": F.lit(None)})
-
-
-def _update_corpus(job: Job, versions: Mapping[str, str]) -> None:
+def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
     """Other models rewrite the table. Otherwise new documents come in, and those that lost their standing go."""
-    new = pending(job.lake, CORPUS, urlencode(versions) or "unlabelled", exclusive=True)
+    versions = {name: model.version for name, model in models.items()}
+    tasks = {task.name: task for task in LABELLING} | {name: model.task for name, model in models.items()}
+    table = corpus_table(tasks.values())
+    new = pending(job.lake, table, urlencode(versions) or "unlabelled", exclusive=True)
     if new is None:
         return
     with job.step("corpus"):
@@ -96,12 +101,12 @@ def _update_corpus(job: Job, versions: Mapping[str, str]) -> None:
             rows.join(documents, "doc_id", "left_semi") if revises else new.of(rows) for rows in (pieces, labels)
         )
 
-        def labels_of(task: str) -> DataFrame:
-            return labels.where(F.col("model_version") == versions.get(task, ""))
+        def labels_of(task: Task) -> DataFrame:
+            own = labels.where(F.col("model_version") == versions.get(task.name, ""))
+            return corpus.document_labels(pieces, own) if task.unit == Unit.SEGMENT else own
 
-        formality = corpus.document_formality(pieces, labels_of("formality"))
-        rows = corpus.labelled_documents(documents, formality, corpus.document_registers(labels_of("register")))
+        rows = corpus.labelled_documents(documents, [(task, labels_of(task)) for task in tasks.values()])
         if revises:
-            job.frames.merge(CORPUS, rows, "doc_id", new.mark, update=None, insert=IS_SURVIVOR)
+            job.frames.merge(table, rows, "doc_id", new.mark, update=None, insert=IS_SURVIVOR)
         else:
-            (job.frames.append if new.done else job.frames.overwrite)(CORPUS, rows.where(IS_SURVIVOR), new.mark)
+            (job.frames.append if new.done else job.frames.overwrite)(table, rows.where(IS_SURVIVOR), new.mark)

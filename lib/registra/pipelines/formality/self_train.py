@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from registra.formality import FORMALITY
 from registra.formality.examples import feature_rows, labelled_texts, read_examples
 from registra.formality.features import Featurizer
 from registra.formality.model import FormalityModel
@@ -100,7 +101,7 @@ def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trai
     with tempfile.TemporaryDirectory() as scratch:
         if not _is_finished(job, identity, pool_batch, training):
             segment_documents(job)
-            compute_features(job, training.seed.inputs)
+            compute_features(job, FORMALITY, training.seed.inputs)
             with job.step("self-training"), job.tracker.run("self-train", parameters, key=name) as parent:
                 _run_rounds(job, training, name, lineage, parent, Path(scratch))
 

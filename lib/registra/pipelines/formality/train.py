@@ -21,7 +21,7 @@ from registra.learning.metrics import label_scores
 from registra.learning.model import Classifier, model_version
 from registra.learning.self_training import MemoryPool, self_train
 from registra.learning.task import UNDETERMINED
-from registra.pipelines.models import choose_model
+from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
 from registra.sources.rows import read_rows
 from registra.text.language import identify_languages

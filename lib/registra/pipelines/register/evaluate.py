@@ -1,17 +1,15 @@
 """Measuring a register model, and recording the scores."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from registra.errors import UsageError
 from registra.lake.store import Lake
+from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.job import Job, open_job
 from registra.pipelines.models import record_figures
-from registra.pipelines.register.models import choose_register_model, load_register_model
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
 from registra.register.evaluation import Scores, evaluate, score
@@ -28,15 +26,14 @@ def evaluate_register(paths: Sequence[str], split: str, choice: str, curve: bool
         Lake.existing(settings.lake)
     corpus = read_corpus(paths, split)
     points: dict[str, Any] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        stored = choose_register_model(choice, settings, Path(scratch))
-        model = load_register_model(stored, settings)
-        if not curve:
-            scores = evaluate(model, corpus)
-        elif isinstance(model, Cascade):
-            scores, points = _with_curve(model, corpus)
-        else:
-            raise UsageError(f"--curve is for a cascade, and {choice} is a {model.kind} model")
+    stored = choose_model(choice, "register", settings)
+    model = load_here(stored, settings)
+    if not curve:
+        scores = evaluate(model, corpus)
+    elif isinstance(model, Cascade):
+        scores, points = _with_curve(model, corpus)
+    else:
+        raise UsageError(f"--curve is for a cascade, and {choice} is a {model.kind} model")
     if settings.lake:
         parameters = {"model_version": stored.version, "corpus": list(paths), "split": split}
         with open_job("evaluate register", settings) as job, job.tracker.run("evaluate register", parameters) as run:

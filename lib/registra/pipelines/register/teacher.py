@@ -12,8 +12,8 @@ from registra.errors import RegistraError, UsageError
 from registra.lake.models import StoredModel
 from registra.lake.tables.texts import CORPUS
 from registra.learning.model import Classifier
+from registra.pipelines.choosing import load_here
 from registra.pipelines.job import Job
-from registra.pipelines.register.models import load_register_model
 from registra.register.corpora import SCHEMA
 from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def taught_examples(teacher: StoredModel, corpus: pa.Table | None, job: Job | None, settings: Settings) -> Examples:
     """The labelled corpus and a sample of the lake, with the teacher's probabilities."""
-    model = load_register_model(teacher, settings)
+    model = load_here(teacher, settings)
     classes = settings.registers.labels or tuple(code for code in LABELS if code in model.classes)
     if unknown := [code for code in classes if code not in model.classes]:
         raise UsageError(f"the teacher does not know {', '.join(unknown)}: take that out of registers.labels")

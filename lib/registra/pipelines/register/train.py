@@ -13,10 +13,10 @@ import pyarrow as pa
 from registra.errors import RegistraError, UsageError
 from registra.lake.dev_sets import fix_dev_set
 from registra.learning.model import MANIFEST, UNFINISHED, Classifier, model_version, read_manifest
+from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.job import Job, open_job
 from registra.pipelines.models import register_model
 from registra.pipelines.register.evaluate import record_scores, rounded
-from registra.pipelines.register.models import choose_register_model, load_register_model
 from registra.pipelines.register.teacher import taught_examples
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
@@ -56,7 +56,7 @@ def train_register(request: Request, settings: Settings) -> dict[str, Any]:
         job = stack.enter_context(open_job("train register", settings)) if settings.lake else None
         run = stack.enter_context(job.tracker.run("train register", parameters)) if job else None
         if request.teacher:
-            teacher = choose_register_model(request.teacher, settings, scratch)
+            teacher = choose_model(request.teacher, "register", settings)
             examples = taught_examples(teacher, corpus, job, settings)
         if examples:
             model, metrics = _learn(request.tier, examples, job, run, settings)
@@ -118,7 +118,7 @@ def _assemble(request: Request, scratch: Path, settings: Settings) -> RegisterMo
     """The tiers that learn nothing: a ready classifier, and a cascade of two models."""
 
     def load(choice: str) -> Classifier:
-        return load_register_model(choose_register_model(choice, settings, scratch), settings)
+        return load_here(choose_model(choice, "register", settings), settings)
 
     if not request.accurate:
         from registra.learning.devices import choose_device

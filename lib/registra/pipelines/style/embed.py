@@ -1,6 +1,5 @@
 """`embed`: a style vector for each new document, and a profile for each community."""
 
-import tempfile
 from typing import TYPE_CHECKING, Any
 
 from registra.errors import UsageError
@@ -8,10 +7,9 @@ from registra.lake.models import StoredModel, fetch_model, store_model
 from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.learning.devices import choose_device
-from registra.learning.model import model_version
+from registra.pipelines.choosing import choose_model
 from registra.pipelines.incremental import Pending, advance, last_batch
 from registra.pipelines.job import Job
-from registra.pipelines.style.models import choose_encoder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -47,9 +45,5 @@ def embed(job: Job, choice: str = "current") -> dict[str, Any]:
 
 def _stored(job: Job, choice: str) -> StoredModel:
     """The lake keeps a copy of the encoder, for `similar` to place its query with."""
-    encoder, stored = choose_encoder(choice, job.settings, "cpu")
-    with tempfile.TemporaryDirectory() as scratch:
-        if stored is None:
-            stored = StoredModel(folder := encoder.save(scratch), model_version(folder))
-        store_model(job.lake, stored, "style", run_id=job.run_id)
-    return fetch_model(job.lake, stored.version)
+    store_model(job.lake, chosen := choose_model(choice, "style", job.settings), "style", run_id=job.run_id)
+    return fetch_model(job.lake, chosen.version)

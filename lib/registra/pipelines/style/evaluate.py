@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from registra.errors import RegistraError
 from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
+from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.job import Job
-from registra.pipelines.style.models import choose_encoder
 from registra.pipelines.style.stel import lake_tasks
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
 from registra.style.encoder import StyleEncoder
@@ -37,10 +37,11 @@ class HeldOut:
 
 
 def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
-    encoder, stored = choose_encoder(choice, job.settings, job.settings.style.device)
+    stored = choose_model(choice, "style", job.settings)
+    encoder = load_here(stored, job.settings)
     recipe = usual_recipe(job)
     build_triplets(job, recipe)
-    version = stored.version if stored else choice
+    version = stored.version
     # Another seed, or a new STEL task, can move an author that the model knows into a test.
     trained_on = job.lake.dataset(STYLE_AUTHORS).to_table(["author"], filter=pc.field("model_version") == version)
     held_out = read_held_out(job, recipe.options.mismatches, set(trained_on["author"].to_pylist()))
@@ -48,7 +49,7 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
         scores = held_out.measure(encoder).scores
-    record(job, scores, experiment="evaluate", setting=choice, model_version=stored and stored.version)
+    record(job, scores, experiment="evaluate", setting=choice, model_version=version)
     return {"model": version, "scores": scores}
 
 

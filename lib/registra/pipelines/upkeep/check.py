@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from registra.collect.journal import JOURNALS
-from registra.lake.models import fetch_model
+from registra.lake.models import corpus_models, corpus_tasks, fetch_model
 from registra.lake.store import Lake
 from registra.lake.tables.records import FORGOTTEN, MODELS
 from registra.lake.tables.texts import CORPUS, IS_SURVIVOR
 from registra.learning.model import MANIFEST, model_version
-from registra.pipelines.incremental import corpus_models
+from registra.learning.task import Task, Unit
 
 UNFINISHED_FORGET = (JOURNALS, "forget.json")
 
@@ -63,18 +63,6 @@ FAULTS = {
     """,
     # `crawl` leaves its documents for `run` to label, so these hold for the batches that `corpus` has taken in.
     "documents have no segment": _orphans("(FROM documents WHERE batch <= $labelled)", "doc_id", "segments", "doc_id"),
-    "documents lack their register": _orphans(
-        "(FROM documents WHERE batch <= $labelled AND $register != '')",
-        "doc_id",
-        "labels WHERE model_version = $register",
-        "doc_id",
-    ),
-    "French segments lack their formality": _orphans(
-        "(FROM segments WHERE batch <= $labelled AND language = 'fr' AND $formality != '')",
-        "segment_id",
-        "labels WHERE model_version = $formality",
-        "segment_id",
-    ),
     "rows of the corpus are no survivors": _orphans(
         "corpus", "doc_id", f"{_SURVIVORS} OR changed_batch > $labelled", "doc_id"
     ),
@@ -92,17 +80,29 @@ def check(lake: Lake) -> list[str]:
         "forgets": lake.count(FORGOTTEN) > 0,
         "labelled": lake.progress(CORPUS, stage) if stage else 0,
     }
-    facts |= {"formality": "", "register": "", **(corpus_models(lake) or {})}
+    versions = corpus_models(lake) or {}
+    queries = FAULTS | {
+        f"{task.unit}s lack their {task.name}": _unlabelled(task, versions[task.name])
+        for task in corpus_tasks(lake)
+        if task.name in versions
+    }
 
     def count(query: str) -> int:
         used = {name: value for name, value in facts.items() if f"${name}" in query}
         return int(lake.sql(f"SELECT count(*) FROM ({query})", used)[0][0].as_py())
 
-    faults = [f"{found:,} {fault}" for fault, query in FAULTS.items() if (found := count(query))]
+    faults = [f"{found:,} {fault}" for fault, query in queries.items() if (found := count(query))]
     faults += [f"model {row['model_version']} {fault}" for row in lake.rows(MODELS) if (fault := _damage(lake, row))]
     if lake.files.exists(lake.path(*UNFINISHED_FORGET)):
         faults.append("a `forget` has not finished: run it again")
     return faults
+
+
+def _unlabelled(task: Task, version: str) -> str:
+    table, key = ("segments", "segment_id") if task.unit == Unit.SEGMENT else ("documents", "doc_id")
+    in_language = f"AND language = '{task.language}'" if task.language else ""
+    texts = f"(FROM {table} WHERE batch <= $labelled {in_language})"
+    return _orphans(texts, key, f"labels WHERE model_version = '{version}'", key)
 
 
 def _damage(lake: Lake, model: Mapping[str, Any]) -> str | None:

@@ -12,9 +12,9 @@ from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS
 from registra.learning.metrics import accuracy
 from registra.learning.model import read_manifest
+from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.job import Job
-from registra.pipelines.models import choose_model, use_model
-from registra.pipelines.register.models import load_register_model
+from registra.pipelines.models import use_model
 from registra.register.corpora import read_corpus
 
 
@@ -69,12 +69,12 @@ def _register(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], flo
     if dev_files:
         fix_dev_set(job.lake, "register", read_corpus(dev_files, "dev"), replace=True)
     dev = _fixed(job, "register")
-    return lambda model: dev_score(load_register_model(model, job.settings), dev)
+    return lambda model: dev_score(load_here(model, job.settings), dev)
 
 
 def _style(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]:
+    from registra.pipelines.choosing import load_here
     from registra.pipelines.style.evaluate import HeldOut, read_held_out
-    from registra.pipelines.style.models import choose_encoder
 
     if dev_files:
         raise UsageError("style models are compared on the lake's own dev triplets: leave out --dev")
@@ -82,7 +82,7 @@ def _style(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]
         raise RegistraError("the lake has no dev triplets to compare on: run `registra triplets` first")
 
     def measure(model: StoredModel) -> float:
-        encoder, _ = choose_encoder(str(model.folder), job.settings, job.settings.style.device)
+        encoder = load_here(model, job.settings)
         return HeldOut({"dev": triplets}, {}).measure(encoder).scores["dev"]["accuracy"]
 
     return measure

@@ -2,16 +2,10 @@
 
 from typing import Any
 
-from registra.lake.models import current_version
+from registra.lake.categories import category
+from registra.lake.models import corpus_tasks, current_version
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS, RUNS
-
-_MIXES = {
-    "languages": ("corpus", "language"),
-    "formality": ("corpus", "formality"),
-    "registers": ("corpus", "register"),
-    "rejects": ("rejects", "reason"),
-}
 
 
 def status(lake: Lake) -> dict[str, Any]:
@@ -21,7 +15,9 @@ def status(lake: Lake) -> dict[str, Any]:
     return {
         "lake": lake.uri,
         "tables": {name: delta.count() for name, delta in lake.tables().items()},
-        **{name: _mix(lake, table, column) for name, (table, column) in _MIXES.items()},
+        "languages": _mix(lake, "corpus", "language"),
+        **{task.plural or task.name: _mix(lake, "corpus", category(lake, task)) for task in corpus_tasks(lake)},
+        "rejects": _mix(lake, "rejects", "reason"),
         "models": [
             {name: row[name] for name in ("task", "model_version", "metrics")}
             | {"current": row["model_version"] in current}

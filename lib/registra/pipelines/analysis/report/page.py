@@ -10,13 +10,12 @@ import jinja2
 
 from registra.errors import UsageError
 from registra.formality.model import FormalityModel
-from registra.lake.models import StoredModel, fetch_model
+from registra.lake.models import StoredModel, corpus_models, fetch_model
 from registra.lake.store import Lake
 from registra.outputs import whole_file
 from registra.pipelines.analysis.report import examples, funnel, mixes, quality, styles
 from registra.pipelines.analysis.report.legend import COLOURS, Legend
-from registra.pipelines.incremental import corpus_models
-from registra.pipelines.models import choose_model
+from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
 from registra.shipped import SHIPPED
 

@@ -21,7 +21,7 @@ from registra.learning.task import UNDETERMINED
 from registra.outputs import whole_file
 from registra.pipelines.analysis.review.sheet import write_csv, write_workbook
 from registra.pipelines.analysis.samples import documents_by_id
-from registra.pipelines.models import choose_model
+from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
 from registra.shipped import SHIPPED
 from registra.sources.streams import filesystem
@@ -45,7 +45,7 @@ _LEAST_SURE = f"""
 def export_sheet(settings: Settings, output: str, seed_file: str | None, count: int) -> dict[str, Any]:
     lake = Lake.existing(settings.lake)
     _check(lake, output, seed_file)
-    choice = settings.models.formality
+    choice = settings.models.choice("formality")
     stored = choose_model("current" if choice == "none" else choice, "formality", settings)
     model = FormalityModel.load(stored.folder)
     seed = read_examples(seed_file) if seed_file else []
