@@ -18,7 +18,7 @@ from registra.formality.options import FormalityOptions
 from registra.lake.options import SparkOptions
 from registra.learning.options import TrainingOptions
 from registra.learning.self_training_options import SelfTrainingOptions
-from registra.register.cnn_options import CnnOptions
+from registra.register.cnn.options import CnnOptions
 from registra.register.options import RegisterOptions
 from registra.section import Section
 from registra.sources.options import IngestOptions, RedditOptions

@@ -21,8 +21,8 @@ from registra.collect.robots import Protego, forbids_indexing, robots_text
 from registra.collect.seeds import read_seeds
 from registra.errors import RegistraError
 from registra.formality.examples import read_examples
+from registra.register.cnn.vectors import read_vectors
 from registra.register.corpora import read_corpus
-from registra.register.vectors import read_vectors
 from registra.settings import load_settings
 from registra.sources.listing import list_inputs
 from registra.sources.options import ReadOptions

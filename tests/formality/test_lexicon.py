@@ -173,6 +173,6 @@ def test_real_kaikki_records_are_read(data, tmp_path):
 
 
 def test_the_shipped_tables_are_small_and_what_the_command_builds(data):
-    assert sum(path.stat().st_size for path in (SHIPPED / "french").iterdir()) < 2_000_000
+    assert sum((SHIPPED / "formality" / f"{name}.parquet").stat().st_size for name in ("entries", "forms")) < 2_000_000
     built = read_lexicon(str(data / "french" / "wiktionary.jsonl.gz"), str(data / "french" / "lefff.mlex.xz"))
     assert built.version == Lexicon.shipped().version

@@ -6,8 +6,8 @@ from mlflow import MlflowClient
 
 from registra.catalog import load_folder
 from registra.lake.store import Lake
+from registra.register.cnn.vectors import Vectors, read_vectors
 from registra.register.scheme import PAPER_CLASSES
-from registra.register.vectors import Vectors, read_vectors
 
 WORDS = {
     "en": ["yesterday", "species", "awful", "thanks", "stir", "buy"],

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registra.catalog import load_folder
-from registra.register.cnn import auc_by_register, encode, fit_cnn
-from registra.register.cnn_network import Network, windows
-from registra.register.cnn_options import CnnOptions
-from registra.register.fasttext_baseline import fasttext_probabilities
+from registra.register.cnn.fasttext_baseline import fasttext_probabilities
+from registra.register.cnn.model import auc_by_register, encode, fit_cnn
+from registra.register.cnn.network import Network, windows
+from registra.register.cnn.options import CnnOptions
+from registra.register.cnn.vectors import Vectors
 from registra.register.scheme import PAPER_CLASSES
-from registra.register.vectors import Vectors
 
 ENGLISH = ["yesterday", "species", "awful", "thanks", "stir", "buy"]
 FINNISH = ["eilen", "laji", "kamala", "kiitos", "sekoita", "osta"]

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from registra.errors import RegistraError
-from registra.register.cnn_data import paper_splits, stratified_sample, without_hybrids
+from registra.register.cnn.data import paper_splits, stratified_sample, without_hybrids
 from registra.register.scheme import PAPER_CLASSES
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registra.errors import RegistraError
-from registra.register.vectors import Vectors, read_aligned, read_vectors, tokenise, vector_files
+from registra.register.cnn.vectors import Vectors, read_aligned, read_vectors, tokenise, vector_files
 
 CLEAN = "3 2\non 1 0\nä\u00a0ö 0.5 -2e-1\n, 0 1\n"
 

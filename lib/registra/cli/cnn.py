@@ -36,7 +36,7 @@ def train_vectors(settings: Settings, corpus: tuple[str, ...], language: str | N
     Writes LANGUAGE.vec, in MUSE's format, with the most frequent words of each language of CORPUS:
     CORE's files, or CSV, JSON Lines or Parquet with a `text` column.
     """
-    from registra.register.vectors_derived import derive_aligned, read_texts
+    from registra.register.cnn.deriving import derive_aligned, read_texts
 
     texts = read_texts(corpus, language)
     print_json({"words": derive_aligned(texts, encoder, out, settings.cnn.vocabulary)})
@@ -53,7 +53,7 @@ def train_cnn(
 ) -> None:
     """Train the cross-lingual register CNN of Laippala et al. (2019) on CORPUS."""
     from registra.pipelines.job import open_job
-    from registra.register.cnn_data import read_splits
+    from registra.register.cnn.data import read_splits
 
     with open_job("train cnn", settings) as job:
         splits = read_splits(corpus, test, language, settings.seed)
@@ -90,7 +90,7 @@ def register_paper(
     from dataclasses import replace
 
     from registra.pipelines.job import open_job
-    from registra.register.cnn_data import read_splits, stratified_sample
+    from registra.register.cnn.data import read_splits, stratified_sample
 
     if languages[0] == languages[1]:
         raise click.BadParameter("name two different languages", param_hint="--languages")

@@ -6,7 +6,7 @@ import numpy as np
 
 from registra.formality.features_table import FEATURE_VERSION, FEATURES
 from registra.formality.lexicon import Lexicon
-from registra.formality.tokens_batch import Index, Tokens, Vocabulary
+from registra.formality.tokens.batch import Index, Tokens, Vocabulary
 
 __all__ = ["FEATURES", "Featurizer"]
 

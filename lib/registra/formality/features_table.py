@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from registra.formality import morphology_verbs as grammar
 from registra.formality import patterns
 from registra.formality.morphology import Can
-from registra.formality.tokens_batch import Tokens
+from registra.formality.morphology import verbs as grammar
+from registra.formality.tokens.batch import Tokens
 
 FEATURE_VERSION = 1
 """Raised with any change to what a feature counts, so that lakes compute their features again."""

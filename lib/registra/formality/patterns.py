@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from registra.formality.morphology import Can
-from registra.formality.morphology_context import (
+from registra.formality.morphology.context import (
     DETERMINERS,
     NE,
     PREPOSITIONS,
@@ -16,9 +16,9 @@ from registra.formality.morphology_context import (
     known,
     names,
 )
-from registra.formality.morphology_verbs import elided_tu, tense, verbs
+from registra.formality.morphology.verbs import elided_tu, tense, verbs
 from registra.formality.tokens import ELIDED
-from registra.formality.tokens_batch import Index, Tokens, after, before, shared
+from registra.formality.tokens.batch import Index, Tokens, after, before, shared
 
 _STANDARD_APOSTROPHE = re.compile(r"aujourd'|quelqu'|presqu'|entr'|grand'|prud'|c'est|-|.*-[dl]'|.*'s$")
 _VOWELS = "aeiouyéèêàâîôû"

@@ -14,6 +14,6 @@ REGISTER = Task(
         "register-accurate": "registra.register.accurate:AccurateModel",
         "register-ready": "registra.register.ready:ReadyModel",
         "register-cascade": "registra.register.cascade:Cascade",
-        "register-cnn": "registra.register.cnn:Cnn",
+        "register-cnn": "registra.register.cnn.model:Cnn",
     },
 )

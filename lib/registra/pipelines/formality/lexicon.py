@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from registra.errors import RegistraError
 from registra.formality.lexicon import ENTRIES, Lexicon
-from registra.formality.lexicon_build import build_lexicon
+from registra.formality.lexicon.build import build_lexicon
 from registra.formality.morphology import Morphology
 from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON

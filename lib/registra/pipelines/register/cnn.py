@@ -13,9 +13,9 @@ import pyarrow as pa
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
 from registra.pipelines.models import record_figures, register_model
-from registra.register.cnn import auc_by_register, encode, fit_cnn
-from registra.register.cnn_data import Splits
-from registra.register.vectors import read_aligned, vector_files
+from registra.register.cnn.data import Splits
+from registra.register.cnn.model import auc_by_register, encode, fit_cnn
+from registra.register.cnn.vectors import read_aligned, vector_files
 from registra.tracking.runs import Run
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from registra.errors import UsageError
 from registra.lake.tables.records import EVALUATIONS
 from registra.pipelines.job import Job
 from registra.pipelines.register.cnn import auc_rows, dataset_name, log_texts
-from registra.register.cnn_data import Splits
-from registra.register.experiment import Score, Study, prepare_study, run_trial, trials
-from registra.register.experiment_results import as_markdown, curves, draw, table
-from registra.register.fasttext_baseline import import_fasttext
-from registra.register.vectors import read_aligned, vector_files
+from registra.register.cnn.data import Splits
+from registra.register.cnn.experiment import Score, Study, prepare_study, run_trial, trials
+from registra.register.cnn.fasttext_baseline import import_fasttext
+from registra.register.cnn.results import as_markdown, curves, draw, table
+from registra.register.cnn.vectors import read_aligned, vector_files
 from registra.stages.shipping import task_device
 from registra.tracking.runs import Run
 

@@ -17,10 +17,10 @@ from registra.learning.checkpoints import learned_weights
 from registra.learning.job import Job
 from registra.learning.launcher import Trained, train
 from registra.learning.model import Classifier
-from registra.register.cnn_network import Network, Windows, windows
-from registra.register.cnn_options import CnnOptions
+from registra.register.cnn.network import Network, Windows, windows
+from registra.register.cnn.options import CnnOptions
+from registra.register.cnn.vectors import Vectors
 from registra.register.scheme import PAPER_CLASSES
-from registra.register.vectors import Vectors
 
 _WEIGHTS, _WORDS = "weights.safetensors", "words.json"
 _SCORING_BATCH = 32

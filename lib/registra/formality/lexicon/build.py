@@ -10,8 +10,7 @@ import orjson
 import pyarrow as pa
 
 from registra.errors import RegistraError
-from registra.formality import lexicon_lists
-from registra.formality.lexicon import ENTRIES, LISTS, REGISTERS, Lexicon
+from registra.formality.lexicon import ENTRIES, LISTS, REGISTERS, Lexicon, word_lists
 from registra.formality.morphology import Can, Flags, Lemma, Morphology
 from registra.formality.tokens import spelling
 
@@ -118,8 +117,8 @@ def _labels(holder: dict[str, Any]) -> set[Any]:
 
 
 def _given_lists() -> dict[str, set[Lemma]]:
-    lists = {name: {Lemma(word, False) for word in lexicon_lists.WORDS.get(name, "").split()} for name in LISTS}
-    for phrases, verb in (lexicon_lists.ANGLICISED_VERBS, True), (lexicon_lists.ANGLICISED_PHRASES, False):
+    lists = {name: {Lemma(word, False) for word in word_lists.WORDS.get(name, "").split()} for name in LISTS}
+    for phrases, verb in (word_lists.ANGLICISED_VERBS, True), (word_lists.ANGLICISED_PHRASES, False):
         lists["anglicism"] |= {Lemma(spelling(phrase), verb) for phrase in phrases.split(",")}
     return lists
 

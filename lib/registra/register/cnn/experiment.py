@@ -9,11 +9,11 @@ from typing import Literal
 import pyarrow as pa
 
 from registra.learning.launcher import train
-from registra.register.cnn import auc_by_register, encode, fit_cnn, word_rows
-from registra.register.cnn_data import Splits, stratified_sample
-from registra.register.cnn_options import CnnOptions
-from registra.register.fasttext_baseline import fasttext_probabilities
-from registra.register.vectors import Vectors
+from registra.register.cnn.data import Splits, stratified_sample
+from registra.register.cnn.fasttext_baseline import fasttext_probabilities
+from registra.register.cnn.model import auc_by_register, encode, fit_cnn, word_rows
+from registra.register.cnn.options import CnnOptions
+from registra.register.cnn.vectors import Vectors
 
 
 @dataclass(frozen=True)

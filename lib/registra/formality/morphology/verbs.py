@@ -3,7 +3,7 @@
 import numpy as np
 
 from registra.formality.morphology import FINITE, Can
-from registra.formality.morphology_context import (
+from registra.formality.morphology.context import (
     ARTICLES,
     DETERMINERS,
     INVERTED,
@@ -22,7 +22,7 @@ from registra.formality.morphology_context import (
     finite_verbs,
     possible_verbs,
 )
-from registra.formality.tokens_batch import BREAK, Tokens, after, before, shared
+from registra.formality.tokens.batch import BREAK, Tokens, after, before, shared
 
 _NEED_SUBJUNCTIVE = (
     "faut fallait faudra faudrait fallu pour afin avant sans bien pourvu veux veut voulait voulais voudrais "

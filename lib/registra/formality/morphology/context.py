@@ -3,7 +3,7 @@
 import numpy as np
 
 from registra.formality.morphology import FINITE, Can
-from registra.formality.tokens_batch import BREAK, Index, Tokens, after, before, shared
+from registra.formality.tokens.batch import BREAK, Index, Tokens, after, before, shared
 
 SENTENCE_ENDS = f"{BREAK} . ! ? … :"
 OPENERS = '« " “ ( [ - – — * •'

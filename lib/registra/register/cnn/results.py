@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from registra.register.experiment import Score, Study, setting_name
+from registra.register.cnn.experiment import Score, Study, setting_name
 from registra.register.scheme import PAPER_CLASSES, REGISTERS
 
 

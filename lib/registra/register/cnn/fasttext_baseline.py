@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
+from registra.register.cnn.vectors import Vectors, tagged, tokenise
 from registra.register.scheme import PAPER_CLASSES
-from registra.register.vectors import Vectors, tagged, tokenise
 
 _LABEL = "__label__"
 _END_OF_LINE = "</s>"

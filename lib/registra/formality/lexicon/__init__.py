@@ -43,7 +43,7 @@ class Lexicon:
     @classmethod
     @functools.cache
     def shipped(cls) -> Self:
-        return cls.load(SHIPPED / "french")
+        return cls.load(SHIPPED / "formality")
 
     @classmethod
     def from_entries(cls, entries: pa.Table) -> Self:
