@@ -97,11 +97,10 @@ segments:
   size: 5000
 
 # Which model labels each task: `current` (the lake's promoted one, or else the shipped one), `shipped`, `none`, a
-# version in the lake's `models` table, a folder, or an MLflow `models:/` or `runs:/` URI.
+# version in the lake's `models` table, a folder, an MLflow `models:/` or `runs:/` URI, a classifier on the Hugging Face
+# hub, or the entry point of an installed one. Any other name adds a task of your own.
 models:
-  # Labels French segments.
   formality: "current"
-  # Labels documents.
   registers: "current"
 
 formality:

@@ -30,7 +30,7 @@ def extract(settings: "Settings", patterns: tuple[str, ...]) -> None:
 @click.option("--task", metavar="NAME", required=True, help=f"{BUILT_IN_NAMES}, language, or a task of your own.")
 @click.option("--model", help=f"{ANY_MODEL}.  [default: current]")
 @click.option(
-    "--explain", is_flag=True, help="Add the features that drove each label and their words, where the model can."
+    "--explain", is_flag=True, help="Add what drove each label, where the model can tell."
 )
 @with_settings
 def label(settings: "Settings", patterns: tuple[str, ...], task: str, model: str | None, explain: bool) -> None:

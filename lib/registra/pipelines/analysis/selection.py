@@ -58,7 +58,7 @@ def _confidence(task: Task, asked: list[str]) -> tuple[str, list[str]]:
 
 
 def _labels_by_task(lake: Lake, tasks: dict[str, Task], entries: Sequence[str]) -> dict[str, list[str]]:
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         name, equals, labels = entry.partition("=")
         task = tasks.get(task_named(name).name) if equals else None
