@@ -6,6 +6,7 @@ from mlflow import MlflowClient
 
 from registra.catalog import load_folder
 from registra.lake.store import Lake
+from registra.lake.tables.records import EVALUATIONS
 from registra.register.scheme import PAPER_CLASSES
 from registra.register.vectors import Vectors, read_vectors
 
@@ -57,6 +58,8 @@ def test_a_test_set_without_vectors_is_refused(registra, folder):
 
 def test_a_corpus_in_another_language_than_the_one_named_is_refused(registra, folder):
     data = ["--source", "fi", "--target", "en", "--vectors", "vectors"]
+    earlier = {"task": "register", "experiment": "register paper", "setting": "cnn fi to fi", "repeat": 9, "step": 1}
+    Lake("lake").append_rows(EVALUATIONS, [earlier | {"dataset": "fi/train.tsv"}])
     outcome = registra("evaluate", "register-paper", *data, "--lake", "lake")
     assert outcome.status == 2
     assert "has texts in fi, not en" in outcome.err
@@ -66,6 +69,8 @@ def test_the_experiments_give_the_table_and_the_curve(registra, spark, folder, n
     pytest.importorskip("fasttext")
     data = ["--source", "en", "--target", "fi", "--vectors", "vectors", "--figure", "curve.svg"]
     few = ["--set", "cnn.repeats=2", "--set", "cnn.curve_points=2"]
+    earlier = {"task": "register", "experiment": "register paper", "setting": "cnn fi to fi", "repeat": 9, "step": 1}
+    Lake("lake").append_rows(EVALUATIONS, [earlier | {"dataset": "fi/train.tsv"}])
     outcome = registra("evaluate", "register-paper", *data, "--lake", "lake", *QUICK, *few)
     assert outcome.status == 0, outcome.err
 

@@ -131,6 +131,19 @@ def test_a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query
     assert served.predict([SECRET])[0]["label"] == "casual"
 
 
+def test_the_parent_run_shows_the_registered_model_and_not_a_dropped_round(registra, home, tmp_path, monkeypatch):
+    shared = ["--lake", tmp_path / "lake", *SETTINGS, "--set=models.registers=none", "--set=duplicates.enabled=false"]
+    monkeypatch.setattr(self_train.loop, "accuracy", lambda *_, scores=[0.25, 0.75]: scores.pop())
+    outcome = registra("run", home / "in" / "texts.jsonl", "--seed", SEED, *shared)
+    assert "round 2: dev accuracy 0.250, worse, so dropped" in outcome.err
+
+    [model] = Lake(tmp_path / "lake").rows("models", round=None, task="formality")
+    client = mlflow.MlflowClient(*[f"sqlite:///{tmp_path}/lake/mlflow.db"] * 2)
+    shown = client.get_run(model["mlflow_run_id"]).data.metrics
+    assert (shown["dev_accuracy"], shown["kept"], shown["best_round"]) == (0.75, 1, 1)
+    assert model["metrics"].items() <= shown.items()
+
+
 @pytest.mark.spark35
 def test_the_same_command_again_changes_no_table(home, command):
     before = versions(home)
@@ -178,10 +191,12 @@ def test_maintain_leaves_one_file_a_table_and_every_row(home, command, query):
     assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {}
 
 
-def test_after_promotion_the_next_run_relabels_and_old_labels_stay(home, command, query):
+def test_after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_labels_stay(home, command, query):
     before, [(labels,)] = versions(home), query("SELECT count(*) FROM labels")
     assert command("promote", "shipped", "--task", "formality", "--force").status == 0
-    assert json.loads(command("run").out)["new"] == {"labels": 29}
+    assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {"labels": 29}
+    client = mlflow.MlflowClient(*[f"sqlite:///{home}/lake/mlflow.db"] * 2)
+    assert client.get_registered_model("registra-formality").aliases == {}
     assert query("SELECT count(*) FROM labels") == [(labels + 29,)]
     assert {name for name, version in versions(home).items() if version != before[name]} == {
         "models",

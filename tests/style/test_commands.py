@@ -69,7 +69,9 @@ def test_from_comments_to_similar_texts(ask, lake, comments, tmp_path):
     tables = Lake(lake)
     assert tables.delta("triplets").count() == sum(split["triplets"] for split in counts.values())
     assert {"writer0", "writer1"}.isdisjoint(row["author"] for row in tables.rows("style_authors"))
-    [measured] = ask("evaluate", "style")
+    [measured], recorded = ask("evaluate", "style"), tables.rows("evaluations", experiment="evaluate")
+    assert ask("evaluate", "style") == [measured]
+    assert tables.rows("evaluations", experiment="evaluate") == recorded != []
     assert measured["scores"]["test/random"] == report["runs"][0]["scores"]["test/random"]
     assert measured["scores"]["test/random"]["accuracy"] > 0.85
     [stel] = ask("evaluate", "stel", tmp_path / "stel" / "formality.tsv", "--json")

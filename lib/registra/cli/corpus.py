@@ -43,9 +43,9 @@ def self_train(settings: "Settings", seed: str, sample: str | None, sweep: Path 
     An interrupted job resumes at its round. With --sweep, the corpus and its current model stay as they are.
     """
     from registra.pipelines.corpus.labelling import label_corpus
+    from registra.pipelines.current import adopt_self_trained
     from registra.pipelines.formality import self_train as pipeline
     from registra.pipelines.job import open_job
-    from registra.pipelines.models import use_model
 
     with open_job("self-train", settings, existing=True) as job:
         training = pipeline.prepare_training(job, seed, sample)
@@ -55,7 +55,7 @@ def self_train(settings: "Settings", seed: str, sample: str | None, sweep: Path 
             print_json(sweep_thresholds(job, training, sweep))
             return
         trained = pipeline.self_train(job, training, on_new_texts=True)
-        use_model(job, trained.model)
+        adopt_self_trained(job, trained.model, same=["training", "pool_batch"])
         label_corpus(job)
         print_json(job.summary() | {"model_version": trained.model.version})
 

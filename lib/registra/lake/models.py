@@ -46,9 +46,8 @@ def current_version(lake: Lake, task: str) -> str | None:
     return max(promoted, key=lambda row: row["promoted_at"])["model_version"] if promoted else None
 
 
-def make_current(lake: Lake, task: str, version: str) -> None:
-    if current_version(lake, task) != version:
-        update_model(lake, version, promoted_at=datetime.now(UTC))
+def make_current(lake: Lake, version: str) -> None:
+    update_model(lake, version, promoted_at=datetime.now(UTC))
 
 
 def update_model(lake: Lake, version: str, **columns: Any) -> None:

@@ -1,18 +1,16 @@
 """Choosing the model that a job uses, and recording one that it trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from registra.errors import UsageError
-from registra.lake.models import StoredModel, current_version, fetch_model, find_model, make_current, store_model
-from registra.lake.store import Lake, Mark
-from registra.lake.tables.records import EVALUATIONS
+from registra.lake.models import StoredModel, current_version, fetch_model, store_model
+from registra.lake.store import Lake
 from registra.learning.model import model_version, read_manifest
 from registra.settings import Settings
 from registra.shipped import SHIPPED
-from registra.text.digest import digest
-from registra.tracking.location import DATABASE, tracking_location
+from registra.tracking.location import tracking_location
 
 if TYPE_CHECKING:
     from registra.pipelines.job import Job
@@ -35,10 +33,7 @@ def choose_model(choice: str, task: str | None, settings: Settings) -> StoredMod
     elif choice.startswith(("models:/", "runs:/")):
         from registra.tracking.flavor import download_model
 
-        uri, in_lake = tracking_location(settings.tracking, lake.uri) if lake else (settings.tracking.uri, None)
-        # MLflow would make the file, which only the holder of the lease may.
-        if lake and in_lake and not lake.files.exists(lake.path(DATABASE)):
-            raise UsageError(f"nothing was trained in {lake.uri}: say where {choice} is with --set tracking.uri=URL")
+        uri = tracking_location(settings.tracking, lake.uri)[0] if lake else settings.tracking.uri
         model = _in_folder(download_model(choice, uri))
     elif Path(choice).expanduser().is_dir():
         model = _in_folder(Path(choice).expanduser())
@@ -59,23 +54,6 @@ def register_model(job: "Job", folder: Path, run: "Run", metrics: Mapping[str, f
     lineage = {"mlflow_run_id": run.id, "registry_version": number, "run_id": job.run_id}
     store_model(job.lake, model, task, metrics=dict(metrics), **lineage, **columns)
     return fetch_model(job.lake, model.version)
-
-
-def record_figures(job: "Job", rows: Sequence[Mapping[str, Any]]) -> None:
-    """Add rows to `evaluations`, unless an earlier run, perhaps a killed one, added the very same."""
-    figures = (f"{name}={value}" for row in rows for name, value in row.items() if not name.endswith("run_id"))
-    job.lake.append_rows(EVALUATIONS, rows, Mark(digest(*figures), 1))
-
-
-def use_model(job: "Job", model: StoredModel) -> None:
-    """Make a model the lake's current one for its task."""
-    task = read_manifest(model.folder)["task"]
-    if current_version(job.lake, task) == model.version:
-        return
-    store_model(job.lake, model, task, run_id=job.run_id)
-    if number := (find_model(job.lake, model.version) or {}).get("registry_version"):
-        job.tracker.mark_current(task, number)
-    make_current(job.lake, task, model.version)
 
 
 def _in_folder(folder: Path) -> StoredModel:

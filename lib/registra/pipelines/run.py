@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from registra.pipelines.corpus.ingest import ingest
 from registra.pipelines.corpus.labelling import chosen_models, label_corpus
+from registra.pipelines.current import adopt_self_trained
 from registra.pipelines.formality.self_train import prepare_training, reach_mlflow, self_train
 from registra.pipelines.job import Job
-from registra.pipelines.models import use_model
 
 
 def run(job: Job, patterns: Sequence[str], seed: str | None = None) -> list[str]:
@@ -19,6 +19,6 @@ def run(job: Job, patterns: Sequence[str], seed: str | None = None) -> list[str]
 
     unreadable = ingest(job, patterns)
     if training:
-        use_model(job, self_train(job, training).model)
+        adopt_self_trained(job, self_train(job, training).model, same=["training"])
     label_corpus(job)
     return unreadable

@@ -9,13 +9,16 @@ import mlflow.artifacts
 from mlflow import MlflowClient, MlflowException
 
 from registra.catalog import load_folder
-from registra.errors import RegistraError
+from registra.errors import RegistraError, UsageError
 from registra.learning.model import MANIFEST, Classifier, Encoder
+from registra.tracking.database import missing_database
 from registra.tracking.location import without_passwords
 
 
 def download_model(uri: str, tracking_uri: str | None) -> Path:
     """The folder of a model at a `models:/` or `runs:/` URI."""
+    if tracking_uri and (file := missing_database(tracking_uri)):  # MLflow would start to make it.
+        raise UsageError(f"nothing was trained in {file.parent}: say where {uri} is with --set tracking.uri=URL")
     try:
         root = mlflow.artifacts.download_artifacts(_source(uri, tracking_uri), tracking_uri=tracking_uri)
     except MlflowException as error:

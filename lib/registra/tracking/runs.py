@@ -1,7 +1,6 @@
 """Recording training in MLflow, from the driver."""
 
 import json
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -19,7 +18,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from registra.errors import RegistraError
 from registra.text.digest import digest
-from registra.tracking.location import DATABASE, database_uri, without_passwords
+from registra.tracking.database import create_database
+from registra.tracking.location import without_passwords
 
 KEY_TAG = "registra.key"
 
@@ -50,7 +50,8 @@ class Run:
         """Add a saved model to the registry, loadable by Registra and by `mlflow.pyfunc`. Returns its number there."""
         name = registered_name(task)
         if not self.client.search_registered_models(f"name = '{name}'"):
-            self.client.create_registered_model(name)
+            with _unless_it_exists():
+                self.client.create_registered_model(name)
         for known in self.client.search_model_versions(f"name = '{name}'"):
             if known.tags.get("model_version") == model_version:
                 return int(known.version)
@@ -68,14 +69,17 @@ class Tracker:
     def __init__(self, uri: str, artifacts: str | None, experiment: str, lake: str) -> None:
         self.uri, self.lake = uri, lake
         with self._explained():
-            if artifacts and not Path(lake, DATABASE).exists():
-                _create_database(lake)
+            create_database(uri)
             self.client = MlflowClient(uri, uri)
             found = self.client.get_experiment_by_name(experiment)
             if found and artifacts and found.artifact_location != artifacts:
                 # The lake was moved or copied, and an experiment's artifacts cannot follow it.
                 found = self.client.get_experiment_by_name(experiment := f"{experiment} at {lake}")
-            self.experiment = found.experiment_id if found else self.client.create_experiment(experiment, artifacts)
+            if not found:
+                with _unless_it_exists():
+                    self.client.create_experiment(experiment, artifacts)
+                found = self.client.get_experiment_by_name(experiment)
+            self.experiment = found.experiment_id
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -126,14 +130,23 @@ class Tracker:
         with self._explained():
             self.client.set_registered_model_alias(registered_name(task), "current", str(registry_version))
 
+    def unmark_current(self, task: str, registry_version: int) -> None:
+        """For when a model that the registry lacks takes over. The alias stays if another lake has moved it."""
+        name = registered_name(task)
+        with self._explained():
+            for model in self.client.search_registered_models(f"name = '{name}'"):
+                if str(self.client.get_registered_model(model.name).aliases.get("current")) == str(registry_version):
+                    self.client.delete_registered_model_alias(name, "current")
 
-def _create_database(lake: str) -> None:
-    """MLflow builds its tables in dozens of steps, and cannot open a file that was left between two of them."""
-    draft = Path(lake, f".{DATABASE}.draft")
-    with tempfile.TemporaryDirectory() as scratch:
-        MlflowClient(*[database_uri(scratch)] * 2).search_registered_models()
-        shutil.copyfile(Path(scratch, DATABASE), draft)
-    draft.replace(Path(lake, DATABASE))
+
+@contextmanager
+def _unless_it_exists() -> Iterator[None]:
+    """Another job that shares this MLflow may have made the same thing a moment ago."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
 
 
 def _flatten(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

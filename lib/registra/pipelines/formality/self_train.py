@@ -20,14 +20,14 @@ from registra.formality.passages import pages_of
 from registra.formality.seed import Seed, prepare_seed, read_seed
 from registra.lake.dev_sets import fix_dev_set
 from registra.lake.models import StoredModel, fetch_model, find_model, store_model, update_model
-from registra.lake.store import Mark
-from registra.lake.tables.records import EVALUATIONS, MODELS
+from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import DOCUMENTS, IS_SURVIVOR, features_table
 from registra.learning import self_training as loop
 from registra.learning.metrics import label_scores
 from registra.learning.model import Classifier, model_version
 from registra.learning.self_training_options import SelfTrainingOptions
 from registra.pipelines.corpus.labelling import compute_features, segment_documents
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.formality.lexicon import lake_lexicon
 from registra.pipelines.incremental import last_batch
 from registra.pipelines.job import Job
@@ -136,11 +136,13 @@ def _run_rounds(job: Job, training: Training, name: str, lineage: dict[str, Any]
         }
         metrics = {**result.metrics, **{f"{set_}_accuracy": each["accuracy"] for set_, each in scores.items()}}
         with job.tracker.run(f"round {result.number}", parent=parent, key=stored.version) as child:
-            child.log_metrics(metrics | {f"{s}_{m}": value for s, each in scores.items() for m, value in each.items()})
-            # The parent stands for the finished model, which is the last round kept.
+            detailed = {f"{set_}_{metric}": value for set_, each in scores.items() for metric, value in each.items()}
+            child.log_metrics(metrics | detailed)
+            # The parent stands for the finished model, which is the last round kept. MLflow shows the highest step.
+            if metrics["kept"]:
+                parent.log_metrics(metrics | detailed, step=result.number)
             for run in (child, parent) if metrics["kept"] else (child,):
                 run.log_table(result.train.select(["id", "label", "weight", "given"]), "trained_on")
-        parent.log_metrics(metrics, step=result.number)
 
         ids = {"mlflow_run_id": child.id, "run_id": job.run_id}
         place = {"task": TASK, "experiment": name, "model_version": stored.version, "step": result.number}
@@ -149,7 +151,7 @@ def _run_rounds(job: Job, training: Training, name: str, lineage: dict[str, Any]
             for set_, each in {**scores, "pool": result.metrics}.items()
             for metric, value in each.items()
         ]
-        job.lake.append_rows(EVALUATIONS, [place | ids | figure for figure in figures], Mark(name, result.number))
+        record_figures(job, [place | ids | figure for figure in figures])
         # Last, since its metrics are what tells a later run that the round is done.
         update_model(job.lake, stored.version, metrics=metrics, **ids)
         outcome = f"{metrics['accepted']} segments accepted" if metrics["kept"] else "worse, so dropped"

@@ -10,9 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
-from registra.pipelines.models import record_figures, register_model
+from registra.pipelines.models import register_model
 from registra.register.cnn import auc_by_register, encode, fit_cnn
 from registra.register.cnn_data import Splits
 from registra.register.vectors import read_aligned, vector_files
@@ -43,7 +44,7 @@ def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
         stored = register_model(job, model.save(scratch), run, {**trained.metrics, **metrics})
 
     place = {"experiment": "train cnn", "model_version": stored.version, "dataset": dataset_name(splits.test)}
-    record_figures(job, auc_rows(job, auc, mlflow_run_id=run.id, **place))
+    record_figures(job, auc_rows(auc, mlflow_run_id=run.id, **place))
     return {"model_version": stored.version, "finished": trained.finished, "languages": list(files), "test_auc": auc}
 
 
@@ -55,7 +56,7 @@ def dataset_name(texts: pa.Table) -> str:
     return ", ".join(texts["source"].unique().to_pylist())
 
 
-def auc_rows(job: Job, auc: Mapping[str, float], **columns: Any) -> list[dict[str, Any]]:
+def auc_rows(auc: Mapping[str, float], **columns: Any) -> list[dict[str, Any]]:
     """Rows of `evaluations`, where the average has no label."""
-    shared = {"task": "register", "metric": "auc", "run_id": job.run_id, **columns}
+    shared = {"task": "register", "metric": "auc", **columns}
     return [shared | {"label": None if name == "average" else name, "value": value} for name, value in auc.items()]

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from registra.errors import UsageError
-from registra.lake.tables.records import EVALUATIONS
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.register.cnn import auc_rows, dataset_name, log_texts
 from registra.register.cnn_data import Splits
@@ -57,7 +57,6 @@ def _run_trials(job: Job, study: Study) -> list[Score]:
 def _record_scores(job: Job, splits: Mapping[str, Splits], scores: Sequence[Score]) -> None:
     rows = (
         auc_rows(
-            job,
             score.auc,
             experiment=EXPERIMENT,
             setting=score.setting,
@@ -68,7 +67,7 @@ def _record_scores(job: Job, splits: Mapping[str, Splits], scores: Sequence[Scor
         )
         for score in scores
     )
-    job.lake.append_rows(EVALUATIONS, chain.from_iterable(rows))
+    record_figures(job, chain.from_iterable(rows))
 
 
 def _publish(job: Job, run: Run, study: Study, scores: Sequence[Score], figure: Path | None) -> str:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from registra.errors import UsageError
 from registra.lake.store import Lake
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job, open_job
-from registra.pipelines.models import record_figures
 from registra.pipelines.register.models import choose_register_model, load_register_model
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
@@ -49,7 +49,7 @@ def record_scores(
     job: Job, run: "Run", experiment: str, version: str, corpus: pa.Table, scores: Mapping[str, Scores]
 ) -> None:
     """In `evaluations`, `setting` is the language or `mean`, and is null for the F1 of one label."""
-    shared = {"task": "register", "experiment": experiment, "model_version": version, "run_id": job.run_id}
+    shared = {"task": "register", "experiment": experiment, "model_version": version}
     shared |= {"mlflow_run_id": run.id, "dataset": ", ".join(corpus["source"].unique().to_pylist())}
     rows = [
         {"label": name, "metric": "f1", "value": value}

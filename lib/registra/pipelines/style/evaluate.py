@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from registra.errors import RegistraError
-from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.style.models import choose_encoder
 from registra.pipelines.style.stel import lake_tasks
@@ -48,7 +48,8 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
         scores = held_out.measure(encoder).scores
-    record(job, scores, experiment="evaluate", setting=choice, model_version=stored and stored.version)
+    place = {"experiment": "evaluate", "setting": choice, "model_version": stored and stored.version}
+    record_figures(job, score_rows(scores, **place))
     return {"model": version, "scores": scores}
 
 
@@ -74,8 +75,10 @@ def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()
     return HeldOut({"dev": triplets("dev", mismatches), **tests}, lake_tasks(job.lake, job.settings.style, seen))
 
 
-def record(job: Job, scores: Scores, **columns: Any) -> None:
-    figures = (
-        {"dataset": name, "metric": metric, "value": value} for name in scores for metric, value in scores[name].items()
-    )
-    job.lake.append_rows(EVALUATIONS, ({"task": "style", "run_id": job.run_id, **columns, **one} for one in figures))
+def score_rows(scores: Scores, **columns: Any) -> list[dict[str, Any]]:
+    """Rows of `evaluations`."""
+    return [
+        {"task": "style", "dataset": name, "metric": metric, "value": value, **columns}
+        for name in scores
+        for metric, value in scores[name].items()
+    ]

@@ -19,10 +19,12 @@ from registra.lake.store import Mark
 from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
 from registra.learning.devices import choose_device
+from registra.pipelines.current import use_model, was_promoted
+from registra.pipelines.evaluations import SUBJECT, record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
-from registra.pipelines.models import register_model, use_model
-from registra.pipelines.style.evaluate import HeldOut, read_held_out, record
+from registra.pipelines.models import register_model
+from registra.pipelines.style.evaluate import HeldOut, read_held_out, score_rows
 from registra.pipelines.style.triplets import Recipe, build_triplets, count_languages, fingerprint, usual_recipe
 from registra.style.analysis import Result, Setting, analyse
 from registra.style.encoder import StyleEncoder
@@ -86,9 +88,10 @@ def train_style(job: Job) -> dict[str, Any]:
 
     stored = fetch_model(job.lake, str(best.model_version))
     current = current_version(job.lake, "style")
-    # A model that was stopped early gives way to its own continuation.
-    vacant = current is None or bool(job.lake.rows(EVALUATIONS, experiment=grid.name, model_version=current))
-    if vacant and best.learned:
+    # A model that was stopped early gives way to its own continuation, unless it was promoted.
+    of_this_grid = job.lake.rows(EVALUATIONS, experiment=grid.name, model_version=current)
+    vacant = current is None or (of_this_grid and not was_promoted(job.lake, current))
+    if current != stored.version and vacant and best.learned:
         use_model(job, stored)
     elif current != stored.version:
         reason = "the lake has another" if best.learned else "it did not learn"
@@ -172,11 +175,12 @@ class Grid:
         return version
 
     def _record(self, scores: Scores, **columns: Any) -> None:
-        record(self.job, scores, experiment=self.name, **columns)
+        # Each seed is a run of its own, and leaves the rows of the other seeds alone.
+        record_figures(self.job, score_rows(scores, experiment=self.name, **columns), (*SUBJECT, "repeat"))
         self._read()
 
     def _read(self) -> None:
-        """A run that was stopped and taken up again has rows for both; those with more steps count."""
+        """A run that was stopped and taken up again can have rows for both; those with more steps count."""
         rows = self.job.lake.dataset(EVALUATIONS).to_table(filter=pc.field("experiment") == self.name)
         scores: dict[tuple[str, int], Scores] = defaultdict(lambda: defaultdict(dict))
         for row in rows.sort_by([(name, "ascending") for name in ("step", "dataset", "metric")]).to_pylist():

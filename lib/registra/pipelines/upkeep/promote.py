@@ -12,8 +12,10 @@ from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS
 from registra.learning.metrics import accuracy
 from registra.learning.model import read_manifest
+from registra.pipelines.current import use_model, was_promoted
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
-from registra.pipelines.models import choose_model, use_model
+from registra.pipelines.models import choose_model
 from registra.pipelines.register.models import load_register_model
 from registra.register.corpora import read_corpus
 
@@ -31,28 +33,31 @@ def promote(job: Job, choice: str, task: str | None, dev_files: Sequence[str], f
     if task not in _MEASURES or manifest["kind"] == "formality-network":
         raise UsageError(f"{choice} cannot be current: choose a finished {', '.join(_MEASURES)} model")
 
-    scores = {}
+    scores, is_current = {}, current_version(job.lake, task) == candidate.version
     if not force and (task != "style" or current_version(job.lake, task)):
         measure = _MEASURES[task](job, dev_files)
         models = {"candidate": candidate, "current": choose_model("current", task, job.settings)}
         scores = {role: round(measure(model), 4) for role, model in models.items()}
-        figure = {"task": task, "experiment": "promote", "dataset": "dev", "metric": "dev_score", "run_id": job.run_id}
+        figure = {"task": task, "experiment": "promote", "dataset": "dev", "metric": "dev_score"}
         rows = [{"setting": role, "model_version": models[role].version, "value": scores[role]} for role in scores]
-        job.lake.append_rows(EVALUATIONS, [figure | row for row in rows])
+        if not is_current:
+            record_figures(job, [figure | row for row in rows])
         if scores["candidate"] < scores["current"]:
             raise Worse(
                 f"{candidate.version} scores {scores['candidate']} on the dev set and the current {task} model "
                 f"{scores['current']}, so that one stays; --force promotes it all the same"
             )
-    use_model(job, candidate)
+    if not (is_current and was_promoted(job.lake, candidate.version)):
+        use_model(job, candidate)
     return {"task": task, "model_version": candidate.version, "dev_scores": scores}
 
 
 def was_refused(lake: Lake, version: str) -> bool:
-    """Having been measured is not enough: the job may have died before it could promote."""
+    """Whether it scored below a current model. Being measured is not enough: the job may have died just after."""
     rows = lake.rows(EVALUATIONS, experiment="promote")
-    to_beat = {row["run_id"]: row["value"] for row in rows if row["setting"] == "current"}
-    return any(row["model_version"] == version and row["value"] < to_beat[row["run_id"]] for row in rows)
+    to_beat = [row["value"] for row in rows if row["setting"] == "current"]
+    own = [row["value"] for row in rows if (row["setting"], row["model_version"]) == ("candidate", version)]
+    return any(score < rival for score in own for rival in to_beat)
 
 
 def _formality(job: Job, dev_files: Sequence[str]) -> Callable[[StoredModel], float]:
