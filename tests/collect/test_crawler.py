@@ -1,24 +1,41 @@
 import gzip
 import io
+import os
 import socket
 import struct
 import threading
 import time
+import zlib
 from datetime import UTC, datetime, timedelta
 from email.utils import formatdate
 
+import brotli
 import fsspec
 import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
 from warcio.archiveiterator import ArchiveIterator
 
 from registra.collect import addresses, crawler
 from registra.collect.archives import erase_records, warc_record
 from registra.collect.attempts import Target
+from registra.collect.bodies import TooLarge, decompress
 from registra.collect.client import retry_after
 from registra.collect.crawler import Crawler
 from registra.collect.options import CrawlOptions
+from registra.collect.seeds import read_seeds
 
 PAGE = "<html><body><p>Un été à la mer.</p></body></html>"
+PACKERS = [
+    ("gzip", gzip.compress),
+    ("X-Gzip", gzip.compress),
+    ("deflate", zlib.compress),
+    ("deflate", lambda plain: zlib.compress(plain, wbits=-15)),
+    ("br", lambda plain: brotli.compress(plain, quality=2)),
+    ("zstd", zstandard.compress),
+    ("gzip, br", lambda plain: brotli.compress(gzip.compress(plain))),
+]
 
 
 def options(**changes):
@@ -148,6 +165,100 @@ def test_an_unreachable_robots_txt_forbids_everything(site, answer):
     web = site({"/robots.txt": answer, "*": PAGE})
     assert outcomes(crawl([f"{web.url}/a", f"{web.url}/b"])) == ["robots_unavailable"] * 2
     assert web.paths == ["/robots.txt"] * 3
+
+
+def sent(headers, body, then=lambda request: None):
+    def answer(request):
+        request.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n%s\r\n%s" % (headers.encode(), body))
+        then(request)
+
+    return answer
+
+
+def abort(request):
+    """A reset with no orderly close before it."""
+    request.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    os.close(request.connection.detach())
+
+
+def cut_off_answers(whole):
+    half = whole[: len(whole) // 2]
+    yield sent(f"Content-Length: {len(whole)}\r\n", half)
+    yield sent(f"Content-Length: {len(half)}\r\n", whole)
+    yield sent("Transfer-Encoding: chunked\r\n", b"%x\r\n%s\r\n" % (len(half), half))
+    yield sent("Transfer-Encoding: chunked\r\n", b"%x\r\n%s" % (len(whole), half))
+    yield sent("", half, abort)
+    yield 206, {}, half
+    for coding, pack in PACKERS:
+        yield 200, {"Content-Encoding": coding}, pack(whole)[:-3]
+        yield sent(f"Content-Encoding: {coding}\r\n", pack(whole)[:-20])
+
+
+@pytest.mark.parametrize("kind", ["robots", "page", "sitemap"])
+def test_nothing_that_is_cut_off_counts_as_whole(site, kind):
+    lines = [f"http://site.example/{number}" for number in range(50)]
+    whole = "\n".join(["User-agent: *", *lines, "Disallow: /"] if kind == "robots" else lines).encode()
+    web, path = site({}), "/robots.txt" if kind == "robots" else "/a"
+    for number, answer in enumerate(cut_off_answers(whole)):
+        web.routes[path] = answer
+        last = crawl([Target(f"{web.url}/a", f"{web.url}/a", kind.replace("robots", "page"))], retries=0)[-1]
+        expected = ["robots_unavailable"] if kind == "robots" else ["bad_response", "connection_error"]
+        assert (last.outcome in expected, last.record, last.links) == (True, None, None), number
+    assert ("/a" in web.paths) == (kind != "robots")
+
+
+def test_a_whole_page_is_stored_in_any_compression(site):
+    answers = [(200, {"Content-Encoding": coding}, pack(PAGE.encode())) for coding, pack in PACKERS]
+    answers += [(200, {"Content-Encoding": "UTF-8"}, PAGE), sent("", PAGE.encode())]
+    answers += [(200, {"Content-Encoding": "gzip"}, gzip.compress(PAGE.encode()) + b"\n")]
+    web = site({f"/{number}": answer for number, answer in enumerate(answers)})
+    _, *pages = crawl([web.url + path for path in web.routes])
+    stored = [next(ArchiveIterator(io.BytesIO(page.record))).content_stream().read() for page in pages]
+    assert stored == [PAGE.encode()] * len(answers)
+
+
+@given(st.sampled_from(PACKERS[:-1]), st.binary(max_size=40), st.integers(1, 9000), st.data())
+def test_a_compressed_body_is_whole_too_large_or_refused(packer, piece, times, data):
+    (coding, pack), whole = packer, piece * times
+    packed = pack(whole)
+    assert decompress(packed, coding, len(whole)) == whole
+    with pytest.raises(ValueError, match=r"cut off|damaged"):
+        decompress(packed[: data.draw(st.integers(0, len(packed) - 1))], coding, 10**6)
+    if whole:
+        with pytest.raises(TooLarge):
+            decompress(packed, coding, len(whole) - 1)
+
+
+@pytest.mark.parametrize(("coding", "pack"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+def test_every_member_of_a_body_is_read_to_its_end(coding, pack):
+    assert decompress(pack(b"one ") + pack(b"two"), coding, 99) == b"one two"
+    with pytest.raises(ValueError, match="cut off"):
+        decompress(pack(b"one ") + pack(b"two")[:1], coding, 99)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (b"User-agent: *\n" + b"# filler\n" * 58_251 + b"Disallow: /private", ["robots_disallowed", "fetched"]),
+        (endless(b"User-agent: *\n" * 1000), ["robots_unavailable"] * 2),
+        (sent("", b"User-agent: *\nDisallow: /p\nAllow: /pr"), ["robots_disallowed", "fetched"]),
+    ],
+    ids=["a rule across 512 KiB", "past the limit", "half a rule and no stated length"],
+)
+def test_a_rule_that_may_be_cut_off_allows_nothing(site, answer, expected):
+    web = site({"/robots.txt": answer, "*": PAGE})
+    assert outcomes(crawl([f"{web.url}/private", f"{web.url}/open"])) == expected
+
+
+@pytest.mark.parametrize("login", ["http://me:hunter2@", "http://me:x/hunter2#@", "me:hunter2@", "//:a@hunter2@"])
+def test_a_password_in_a_seed_or_a_redirect_is_in_no_row(site, tmp_path, login):
+    web = site({})
+    address = login + web.url.removeprefix("http://")
+    web.routes["/a"] = redirect(address if "//" in login else f"http://{address}")
+    (tmp_path / "urls.txt").write_text(f"{web.url}/a\n{address}\n")
+    rows = crawl(read_seeds([str(tmp_path / "urls.txt")]))
+    assert outcomes(rows) == ["bad_url", "bad_url"]
+    assert "hunter2" not in repr(rows)
 
 
 def test_retry_after_is_waited_for_and_a_long_one_defers_the_host(site):

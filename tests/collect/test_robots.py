@@ -2,7 +2,9 @@ import gzip
 
 import pytest
 
-from registra.collect.robots import forbids_indexing, robots_text
+from registra.collect.attempts import Fetch, Target
+from registra.collect.client import user_agent
+from registra.collect.robots import Rules, forbids_indexing, robots_text
 from registra.collect.sitemaps import Sitemap, read_sitemap
 
 
@@ -28,6 +30,7 @@ def test_noindex_in_a_meta_tag(html, forbidden):
     [
         ("noarchive, NOINDEX", True),
         ("Registra: noindex", True),
+        ("registra/0.1: noindex", True),
         ("unavailable_after: Friday, 25-Jun-60 15:00:00 GMT, noindex", True),
         ("otherbot: nofollow, noindex", False),
         ("nofollow", False),
@@ -37,10 +40,32 @@ def test_noindex_in_a_header(header, forbidden):
     assert forbids_indexing([header], b"") is forbidden
 
 
-def test_a_long_robots_txt_is_cut_between_lines():
-    text = robots_text(b"\xef\xbb\xbfUser-agent: *\n" + b"Allow: /only/this/page\n" * 30_000)
-    assert set(text.splitlines()) == {"User-agent: *", "Allow: /only/this/page"}
-    assert 500 * 1024 <= len(text) <= 512 * 1024
+def allows(robots_txt, path):
+    source = Fetch.of(Target("http://site.example/robots.txt", "", "robots"))
+    source.robots_txt = robots_text(robots_txt)
+    return Rules.of(source).refusal(f"http://site.example{path}") is None
+
+
+OURS = ["Registra/0.1", "REGISTRA/9 # why", "registra*", "Other, Registra", user_agent("https://lab.example/#bot")]
+
+
+@pytest.mark.parametrize("agent", [*OURS, "Reg", "Registrar", "Registra-News/1", "Other/Registra"])
+def test_a_group_is_ours_if_it_has_our_name_with_any_version(agent):
+    rules = f"User-agent: *\nDisallow: /all\n\nUser-agent: {agent}\nDisallow: /named".encode()
+    assert (allows(rules, "/all"), allows(rules, "/named")) == (agent in OURS, agent not in OURS)
+
+
+def test_groups_for_several_of_our_versions_are_joined():
+    rules = b"User-agent: Registra/0.1\nDisallow: /a\nUser-agent: Registra\nDisallow: /b"
+    assert [allows(rules, path) for path in ("/a", "/b", "/c")] == [False, False, True]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize(("mark", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("\ufeff\ufeff", "\r")])
+def test_rules_hold_in_any_unicode_encoding(encoding, mark, end):
+    rules = f"{mark}User-agent: *{end}Disallow: /été{end}".encode(encoding)
+    assert (allows(rules, "/%C3%A9t%C3%A9"), allows(rules, "/hiver")) == (False, True)
+    assert forbids_indexing([], f"{mark}<meta name=robots content=noindex>".encode(encoding))
 
 
 URLSET = b"""

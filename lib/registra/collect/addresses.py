@@ -35,6 +35,11 @@ def requestable(url: str, base: str | None = None) -> str:
     return f"{parsed.origin()}{parsed.raw_path_qs}"
 
 
+def without_login(refused_url: str) -> str:
+    """Safe to store. All before the last @ goes, since a malformed URL does not say where its password ends."""
+    return re.sub(r"(?s)^(\s*(?:\w+:)?//)?.*@", r"\1...@", refused_url)
+
+
 def host_of(url: str) -> str:
     found = _HOST.match(url)
     return found[1] if found else ""

@@ -9,12 +9,12 @@ from importlib.metadata import version
 
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
-from isal import isal_zlib
 from yarl import URL
 
-from registra.collect.addresses import is_refusal, public_socket, requestable
+from registra.collect.addresses import is_refusal, public_socket, requestable, without_login
 from registra.collect.archives import warc_record
 from registra.collect.attempts import Fetch, Target
+from registra.collect.bodies import ACCEPTED, TooLarge, read_body, states_its_end
 from registra.collect.options import CrawlOptions
 from registra.collect.robots import MAX_ROBOTS_BYTES, MAX_ROBOTS_REDIRECTS, PRODUCT, forbids_indexing, robots_text
 from registra.collect.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
@@ -25,6 +25,7 @@ LONGEST_PAUSE = timedelta(days=7).total_seconds()
 
 # The first entry that an error is an instance of names its outcome.
 FAILURES: dict[type[Exception], str] = {
+    TooLarge: "too_large",
     TimeoutError: "timeout",
     aiohttp.ClientConnectorDNSError: "dns_error",
     aiohttp.ClientSSLError: "tls_error",
@@ -54,11 +55,15 @@ def retry_after(header: str | None) -> float:
 
 
 def open_session(options: CrawlOptions) -> aiohttp.ClientSession:
-    aiohttp.set_zlib_backend(isal_zlib)  # Twice as fast as zlib.
     guard = None if options.allow_private_hosts else public_socket
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(socket_factory=guard, ttl_dns_cache=300),
-        headers={"User-Agent": user_agent(options.contact), "Accept": "text/html,application/xhtml+xml,*/*;q=0.5"},
+        headers={
+            "User-Agent": user_agent(options.contact),
+            "Accept": "text/html,application/xhtml+xml,*/*;q=0.5",
+            "Accept-Encoding": ACCEPTED,
+        },
+        auto_decompress=False,
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
         middlewares=[_without_hidden_retry],
@@ -110,19 +115,19 @@ async def _judge(
     if status in REDIRECTS and "Location" in headers:
         limit = MAX_ROBOTS_REDIRECTS if fetch.kind == "robots" else options.max_redirects
         return _redirect(fetch, headers["Location"], limit)
+    if status == 206:
+        return "bad_response", "HTTP 206: only a part was sent"
     if status not in (200, 203):
         passing = "rate_limited" if status == 429 else "server_error" if status == 408 or status >= 500 else None
         return passing or "http_error", f"HTTP {status}"
 
     fetch.content_type = _printable(response.content_type)
     if fetch.kind == "robots":
-        fetch.robots_txt = robots_text(await _read(response, MAX_ROBOTS_BYTES))
+        fetch.robots_txt = robots_text(await read_body(response, MAX_ROBOTS_BYTES), states_its_end(response))
         return "fetched", None
     if fetch.kind == "page" and fetch.content_type not in HTML_TYPES:
         return "not_html", fetch.content_type
-    limit = options.max_bytes if fetch.kind == "page" else MAX_SITEMAP_BYTES
-    if (response.content_length or 0) > limit or len(body := await _read(response, limit)) > limit:
-        return "too_large", f"more than {limit} bytes"
+    body = await read_body(response, options.max_bytes if fetch.kind == "page" else MAX_SITEMAP_BYTES)
     fetch.size = len(body)
     fetch.etag, fetch.last_modified = _validator(headers.get("ETag")), _validator(headers.get("Last-Modified"))
     if fetch.kind == "sitemap":
@@ -136,20 +141,11 @@ async def _judge(
     return "fetched", None
 
 
-async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
-    """The decompressed body, or as much of it as shows that it is past the limit."""
-    pieces, size = [], 0
-    while size <= limit and (piece := await response.content.readany()):
-        pieces.append(piece)
-        size += len(piece)
-    return b"".join(pieces)
-
-
 def _redirect(fetch: Fetch, location: str, limit: int) -> tuple[str, str | None]:
     try:
         url = requestable(location, base=fetch.url)
     except ValueError as error:
-        return "bad_url", _printable(f"{error}: redirected to {location}")
+        return "bad_url", _printable(f"{error}: redirected to {without_login(location)}")
     fetch.redirects = [*fetch.redirects, fetch.url]
     if url in fetch.redirects:
         return "redirect_loop", None

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 
-from registra.collect.addresses import MAX_URL_LENGTH, requestable
+from registra.collect.addresses import MAX_URL_LENGTH, requestable, without_login
 from registra.collect.attempts import Kind
 from registra.collect.sitemaps import MAX_SITEMAP_BYTES, read_sitemap
 from registra.errors import UsageError
@@ -46,7 +46,7 @@ def _seed(entry: str) -> tuple[str, Kind]:
     try:
         url = requestable(f"https://{entry}" if _BARE_URL.fullmatch(entry) else entry)
     except ValueError:
-        return re.sub(r"//[^/]*@", "//...@", entry[: MAX_URL_LENGTH + 1], count=1), "page"
+        return without_login(entry)[: MAX_URL_LENGTH + 1], "page"
     return url, "sitemap" if _SITEMAP_URL.fullmatch(url, url.rindex("/", 0, len(url.partition("?")[0]))) else "page"
 
 
