@@ -12,12 +12,15 @@ from hypothesis import strategies as st
 from registra.lake.models import StoredModel, current_version, store_model
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS
+from registra.learning.launcher import Trained
+from registra.pipelines import launching
 from registra.pipelines.current import adopt_self_trained
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job, open_job
 from registra.pipelines.models import choose_model
 from registra.pipelines.upkeep import promote
 from registra.settings import load_settings
+from registra.tracking.location import without_passwords
 
 RESULTS = {"a": ("first seed", 1), "a-grown": ("first seed", 2), "b": ("second seed", 1)}
 SCORES = {"a": 0.8, "a-grown": 0.7, "b": 0.6}
@@ -117,6 +120,25 @@ def test_two_lakes_start_at_once_on_one_new_sqlite_file(tmp_path):
     assert [job.returncode for job in jobs] == [0, 0]
     registered = mlflow.MlflowClient(uri, uri).search_model_versions()
     assert sorted(each.tags["model_version"] for each in registered) == ["one", "two"]
+
+
+def test_a_run_shows_the_scores_of_the_epoch_that_was_kept(tmp_path, monkeypatch):
+    def launch(spark, training, rows, options, report, device):
+        report({"dev_auc": 0.9}, 10)
+        report({"dev_auc": 0.6}, 20)
+        return Trained(None, {"dev_auc": 0.9}, 20, True)
+
+    monkeypatch.setattr(launching, "launch", launch)
+    job = Job(load_settings(lake=str(tmp_path)))
+    with job.tracker.run("train") as run:
+        launching.launch_tracked(job, run, None, None)
+    assert run.client.get_run(run.id).data.metrics == {"dev_auc": 0.9}
+
+
+@pytest.mark.parametrize("uri", ["postgresql://me:a/hunter2@db/runs", "postgresql://db/runs?user=me&password=hunter2"])
+def test_an_error_names_the_tracking_server_without_its_password(uri):
+    shown = without_passwords(f"cannot use MLflow at {uri}: refused")
+    assert "db/runs" in shown and "hunter2" not in shown
 
 
 def test_looking_a_model_up_makes_no_sqlite_file(registra, tmp_path):

@@ -12,10 +12,18 @@ from registra.tracking.runs import Run
 
 
 def launch_tracked(job: Job, run: Run, training: TrainingJob, rows: pa.Table, device: str = "auto") -> Trained:
+    reported: dict[str, float] = {}
+
     def report(metrics: Mapping[str, float], step: int) -> None:
         log_metrics(metrics, step)
         run.log_metrics(metrics, step)
+        reported.update(metrics)
 
     options = job.settings.training
     options = options.model_copy(update={"checkpoints": options.checkpoints or job.lake.path("_checkpoints")})
-    return launch(job.spark if options.workers else None, training, rows, options, report, device)
+    trained = launch(job.spark if options.workers else None, training, rows, options, report, device)
+    # MLflow shows the highest step, so the scores of an earlier epoch that was kept go after the last one.
+    run.log_metrics(
+        {name: kept for name, kept in trained.metrics.items() if reported.get(name) != kept}, trained.steps + 1
+    )
+    return trained

@@ -22,7 +22,8 @@ def tracking_location(options: TrackingOptions, lake_uri: str) -> tuple[str, str
 
 def without_passwords(message: str) -> str:
     """MLflow's errors quote its URI, and ours end up in logs and in `runs`."""
-    return re.sub(r"://[^/\s]*@", "://", message)
+    without_logins = re.sub(r"://(?!/)\S*@", "://", message)
+    return re.sub(r"(?i)\b(password|pwd|token|secret|sig)=[^&;\s]+", r"\1=...", without_logins)
 
 
 def database_uri(folder: str) -> str:
