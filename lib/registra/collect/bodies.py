@@ -12,6 +12,7 @@ from registra.sources.streams import GZIP_MAGIC, ZSTD_MAGIC, zstd
 ACCEPTED = "gzip, deflate, br, zstd"
 # Each further member costs a copy of the rest of the body. Servers send one.
 MAX_MEMBERS = 1024
+_DAMAGE: tuple[Any, ...] = (isal_zlib.error, brotli.error, zstd.ZstdError)
 
 
 class TooLarge(Exception):
@@ -49,7 +50,7 @@ def decompress(body: bytes, codings: str, limit: int) -> bytes:
             continue
         try:
             body, ended = _DECODERS[coding](body, limit + 1)
-        except (isal_zlib.error, brotli.error, zstd.ZstdError) as error:
+        except _DAMAGE as error:
             raise ValueError(f"its {coding} data is damaged: {error}") from None
         if len(body) > limit:
             raise TooLarge(limit)
