@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
+from pyarrow import fs
 
 from registra.lake import upkeep
 from registra.lake.store import Lake
@@ -104,7 +105,8 @@ def stored_rows(path):
 
 def assert_read_as(path, rows):
     """Each engine, opened as docs/lake.md shows, gives these rows, and the right ones of them under a filter."""
-    dataset, frame = DeltaTable(path).to_pyarrow_dataset(), pl.scan_delta(str(path))
+    files = fs.SubTreeFileSystem(str(path), fs.LocalFileSystem())
+    dataset, frame = DeltaTable(path).to_pyarrow_dataset(filesystem=files), pl.scan_delta(str(path))
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.register("found", dataset)
 

@@ -15,6 +15,7 @@ from registra.learning.group import Group
 from registra.learning.job import Job
 from registra.learning.launcher import Loop
 from registra.learning.options import TrainingOptions
+from registra.sources.delta_storage import arrow_dataset
 from registra.stages.launch_channel import Address, Line
 
 
@@ -27,7 +28,7 @@ class Snapshot:
 
     def shard(self, rank: int, size: int) -> pa.Table:
         """Every `size`th row. The rest are streamed past, so a worker holds only its own."""
-        dataset = DeltaTable(self.uri, version=self.version).to_pyarrow_dataset()
+        dataset = arrow_dataset(DeltaTable(self.uri, version=self.version))
         parts, passed = [], 0
         for file in sorted(dataset.get_fragments(), key=lambda file: file.path):
             for batch in file.to_batches(schema=dataset.schema):
