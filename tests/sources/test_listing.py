@@ -25,10 +25,10 @@ def folder(tmp_path):
         "sub/photo.png",
         "_SUCCESS",
         ".cache/d.txt",
-        "lake/e.parquet",
+        "lake/archives/000001-0-0000.warc.gz",
     ]
     for name in names:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / name).write_text("content")
     return tmp_path
 

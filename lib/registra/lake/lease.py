@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from fsspec import AbstractFileSystem
 
 from registra.errors import RegistraError
+from registra.lake.ownership import LEASE, is_lease_number
 from registra.lake.store import Lake
 
 # A store has no locks, so there the holder renews a file; one that misses six renewals counts as dead.
@@ -32,12 +33,12 @@ class LakeBusy(RegistraError):
 @contextmanager
 def lease(lake: Lake) -> Iterator[None]:
     if not lake.local:
-        with renewed_lease(lake.files, lake.path("_lease"), LIFETIME_SECONDS):
+        with renewed_lease(lake.files, lake.path(LEASE), LIFETIME_SECONDS):
             yield
         return
     try:
         Path(lake.uri).mkdir(parents=True, exist_ok=True)
-        held = FileLock(lake.path("_lease")).acquire(blocking=False)
+        held = FileLock(lake.path(LEASE)).acquire(blocking=False)
     except Timeout:
         raise LakeBusy(lake.uri) from None
     except OSError as error:
@@ -103,7 +104,7 @@ def _stop_job() -> None:
 
 def _leases(files: AbstractFileSystem, folder: str) -> list[str]:
     files.invalidate_cache()
-    return sorted(files.find(folder))
+    return sorted(path for path in files.find(folder) if is_lease_number(path.rpartition("/")[2]))
 
 
 def _is_alive(files: AbstractFileSystem, path: str, lifetime: float) -> bool:

@@ -7,8 +7,9 @@ from typing import Protocol
 from deltalake import DeltaTable, Schema
 
 from registra.lake.schema import Table
-from registra.lake.store import FORMAT_PROPERTY, FORMAT_VERSION, Lake, format_version, skipping_properties
+from registra.lake.store import FORMAT_VERSION, Lake, format_version, skipping_properties
 from registra.lake.tables import declared_tables
+from registra.sources.delta_storage import FORMAT_PROPERTY
 
 # What turns a lake of format 1 into one of format 2, in order: the step's name, and its function as "module:name".
 # The function gets the running job, and finds every declared column in place. After a kill all steps run again,

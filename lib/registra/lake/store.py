@@ -10,15 +10,16 @@ from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
 from deltalake.exceptions import TableNotFoundError
 
 from registra.errors import RegistraError, UsageError
+from registra.lake.ownership import SCRATCH, names_in, refuse_foreign_files
 from registra.lake.schema import Table
 from registra.lake.tables import declared_tables
+from registra.sources.delta_storage import FORMAT_PROPERTY, arrow_dataset
 from registra.sources.streams import filesystem
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
 
 FORMAT_VERSION = 2
-FORMAT_PROPERTY = "registra.format_version"
 # For whatever makes delta-rs rewrite files. It would mark their strings as views, which Arrow cannot filter on.
 PLAIN_STRINGS = {"datafusion.execution.parquet.schema_force_view_types": "false"}
 
@@ -74,7 +75,10 @@ class Lake:
 
     def create(self, table: Table) -> DeltaTable:
         """The table, made first if need be."""
-        return self.delta(table) or DeltaTable.create(
+        if delta := self.delta(table):
+            return delta
+        refuse_foreign_files(self.files, self.uri, [table.name])
+        return DeltaTable.create(
             self.path(table.name),
             table.schema,
             name=table.name,
@@ -91,11 +95,7 @@ class Lake:
             raise UsageError(f"a lake has no table {table!r}: choose from {', '.join(declared_tables())}")
         declared = declared_tables()[_name(table)].schema
         if delta := self.delta(table):
-            # Older files hold INT96 timestamps, which as nanoseconds would end in 2262.
-            return delta.to_pyarrow_dataset(
-                parquet_read_options=ds.ParquetReadOptions(coerce_int96_timestamp_unit="us"),
-                schema=_with_declared_columns(delta, declared),
-            )
+            return arrow_dataset(delta, _with_declared_columns(delta, declared))
         return ds.dataset(declared.empty_table())
 
     def rows(self, table: Table | str, **equal: Any) -> list[dict[str, Any]]:
@@ -138,8 +138,13 @@ class Lake:
         self.files.mv(f"{path}.draft", path)
 
     def remove(self, path: str) -> None:
+        """A file or folder of Registra's. In a scratch folder, whatever the user has put there stays."""
         self.files.invalidate_cache()
-        if self.files.exists(path):
+        own = SCRATCH.get(path.removeprefix(f"{self.uri}/"))
+        if own and not set(names_in(self.files, path)) <= set(own):
+            for name in own:
+                self.remove(f"{path}/{name}")
+        elif self.files.exists(path):
             self.files.rm(path, recursive=True)
 
     def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
@@ -154,6 +159,9 @@ class Lake:
         """The same, a batch at a time."""
         import duckdb
 
+        from registra.lake.query_outputs import claim_outputs, record_outputs
+
+        query, outputs = claim_outputs(query, parameters)
         connection = duckdb.connect(config={"autoinstall_known_extensions": False})
         connection.execute("SET TimeZone = 'UTC'")
         for name in declared_tables():
@@ -161,11 +169,16 @@ class Lake:
                 connection.register(name, self.dataset(name))
         try:
             result = connection.sql(query, params=parameters)
-            return pa.table({}).to_reader() if result is None else result.to_arrow_reader(1000)
+            rows = pa.table({}).to_reader() if result is None else result.to_arrow_reader(1000)
+            return rows.read_all().to_reader() if outputs else rows
         except duckdb.CatalogException as error:
             raise UsageError(f"{error}\nThe tables are {', '.join(self.tables())}.") from None
         except duckdb.Error as error:
             raise UsageError(str(error)) from None
+        finally:
+            if outputs:
+                connection.close()  # An attached database is only complete then.
+                record_outputs(outputs)
 
 
 def format_version(delta: DeltaTable) -> int:

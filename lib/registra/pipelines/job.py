@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from registra.errors import UsageError
 from registra.lake.lease import lease
 from registra.lake.migration import migrate
+from registra.lake.ownership import refuse_taken_names
 from registra.lake.store import Lake
 from registra.lake.tables.records import RUNS
 from registra.settings import Settings
@@ -83,8 +84,11 @@ class Job:
 @contextmanager
 def open_job(command: str, settings: Settings, existing: bool = False) -> Iterator[Job]:
     job = Job(settings)
-    # Either refuses a lake from a newer release before anything touches it.
-    Lake.existing(settings.lake) if existing else job.lake.tables()
+    # Opening the tables refuses a lake from a newer release before anything touches it.
+    if existing:
+        Lake.existing(settings.lake)
+    elif not job.lake.tables():
+        refuse_taken_names(job.lake.files, job.lake.uri)
     # Spark would take them for a pattern, and delta-rs would panic.
     if job.lake.local and (refused := [mark for mark in "[]{}|\\" if mark in job.lake.uri]):
         raise UsageError(f"a lake's path cannot hold {' or '.join(refused)}, as {job.lake.uri} does: choose another")

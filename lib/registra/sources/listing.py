@@ -2,7 +2,8 @@
 
 import glob
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ import xxhash
 
 from registra.errors import RegistraError, UsageError
 from registra.sources.delta import DeltaFile, delta_files
+from registra.sources.delta_storage import own_file_test
 from registra.sources.formats import sniff_format, split_name
 from registra.sources.options import IngestOptions
 from registra.sources.records import UnreadableInput
@@ -19,6 +21,8 @@ from registra.sources.streams import CONVOKIT_FILE, filesystem, open_bytes
 
 log = logging.getLogger(__name__)
 
+# What a lake writes outside its tables and hidden folders: MLflow's database, and the crawler's archives.
+_LAKE_FILE = re.compile(r"mlflow\.db(?:-\w+)?|archives/\d{6}-[^/]+-\d{4}\.warc\.gz")
 _VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "updated", "created")
 
 
@@ -37,7 +41,7 @@ class Input:
 
 
 def list_inputs(patterns: Sequence[str], options: IngestOptions | None = None, skip: str | None = None) -> list[Input]:
-    """Each file once, sorted. Folders and globs pass over `skip`, the lake's own folder."""
+    """Each file once, sorted. `skip` is the lake: folders and globs pass over its own files, but not the user's."""
     inputs: dict[str, Input] = {}
     for pattern in map(str, patterns):
         lister = _Lister(pattern, options or IngestOptions(), skip)
@@ -63,8 +67,7 @@ class _Lister:
         self._scheme = "" if "file" in self._store.protocol else pattern.partition("://")[0]
         self._format = options.format
         self._skip = skip and self._uri_of(skip)
-        if self._skip and self._uri(self._path).startswith(f"{self._skip}/"):
-            self._skip = None  # the user asks for a part of the lake itself
+        self._tables: dict[str, Callable[[str], bool] | None] = {}
         self._visited: set[str] = set()
         self.unknown: list[str] = []
         self.has_table = False
@@ -94,9 +97,28 @@ class _Lister:
 
     def _entry(self, entry: Mapping[str, Any]) -> Iterator[Input]:
         entry = self._resolved(entry)
-        if self._skip and f"{self._uri(entry['name'])}/".startswith(f"{self._skip}/"):
-            return
-        yield from self._folder(entry["name"]) if entry["type"] == "directory" else self._file(entry, named=False)
+        if entry["type"] == "directory":
+            yield from self._folder(entry["name"])
+        elif not self._is_the_lakes(self._uri(entry["name"])):
+            yield from self._file(entry, named=False)
+
+    def _is_the_lakes(self, uri: str) -> bool:
+        if not self._skip or not uri.startswith(f"{self._skip}/"):
+            return False
+        if _LAKE_FILE.fullmatch(uri.removeprefix(f"{self._skip}/")):
+            # Someone who names the lake's archives wants them read.
+            return not self._uri(self._path).startswith(f"{self._skip}/archives")
+        folder, _, name = uri.rpartition("/")
+        is_table_file = self._lake_table(folder)
+        return bool(is_table_file and is_table_file(name))
+
+    def _lake_table(self, folder: str) -> Callable[[str], bool] | None:
+        """If the folder is one of the lake's tables, the test for its own files."""
+        if folder.rpartition("/")[0] != self._skip:
+            return None
+        if folder not in self._tables:
+            self._tables[folder] = own_file_test(self._store, folder)
+        return self._tables[folder]
 
     def _folder(self, path: str) -> Iterator[Input]:
         uri = self._uri(path)
@@ -104,7 +126,7 @@ class _Lister:
             return
         self._visited.add(uri)
         entries = {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in self._store.ls(path, detail=True)}
-        if "_delta_log" in entries:
+        if "_delta_log" in entries and not self._lake_table(uri):
             self.has_table = True
             for file, size, delta in delta_files(uri):
                 fingerprint = _fingerprint(file, size, delta.live.hex())
