@@ -75,9 +75,8 @@ def corpus_tasks(lake: Lake) -> list[Task]:
     return [*LABELLING, *map(task_of, manifests)]
 
 
-def make_current(lake: Lake, task: str, version: str) -> None:
-    if current_version(lake, task) != version:
-        update_model(lake, version, promoted_at=datetime.now(UTC))
+def make_current(lake: Lake, version: str) -> None:
+    update_model(lake, version, promoted_at=datetime.now(UTC))
 
 
 def update_model(lake: Lake, version: str, **columns: Any) -> None:

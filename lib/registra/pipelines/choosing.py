@@ -21,7 +21,7 @@ from registra.section import Section
 from registra.settings import Settings
 from registra.shipped import SHIPPED
 from registra.tasks import BUILT_IN, task_named
-from registra.tracking.location import DATABASE, tracking_location
+from registra.tracking.location import tracking_location
 
 # An owner and a name, or one of the hub's older names, such as roberta-base.
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*|\w[\w.]*-[\w.-]+")
@@ -123,11 +123,7 @@ def _may_be_on_hub(choice: str, task: Task) -> bool:
 def _downloaded(uri: str, lake: Lake | None, settings: Settings) -> Path:
     from registra.tracking.flavor import download_model
 
-    server, in_lake = tracking_location(settings.tracking, lake.uri) if lake else (settings.tracking.uri, None)
-    # MLflow would make the file, which only the holder of the lease may.
-    if lake and in_lake and not lake.files.exists(lake.path(DATABASE)):
-        raise UsageError(f"nothing was trained in {lake.uri}: say where {uri} is with --set tracking.uri=URL")
-    return download_model(uri, server)
+    return download_model(uri, tracking_location(settings.tracking, lake.uri)[0] if lake else settings.tracking.uri)
 
 
 @cache

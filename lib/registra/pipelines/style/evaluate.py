@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow.compute as pc
 
 from registra.errors import RegistraError
-from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
 from registra.pipelines.choosing import choose_model, load_here
+from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.style.stel import lake_tasks
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
@@ -49,7 +49,8 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
         scores = held_out.measure(encoder).scores
-    record(job, scores, experiment="evaluate", setting=choice, model_version=version)
+    place = {"experiment": "evaluate", "setting": choice, "model_version": version}
+    record_figures(job, score_rows(scores, **place))
     return {"model": version, "scores": scores}
 
 
@@ -75,8 +76,10 @@ def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()
     return HeldOut({"dev": triplets("dev", mismatches), **tests}, lake_tasks(job.lake, job.settings.style, seen))
 
 
-def record(job: Job, scores: Scores, **columns: Any) -> None:
-    figures = (
-        {"dataset": name, "metric": metric, "value": value} for name in scores for metric, value in scores[name].items()
-    )
-    job.lake.append_rows(EVALUATIONS, ({"task": "style", "run_id": job.run_id, **columns, **one} for one in figures))
+def score_rows(scores: Scores, **columns: Any) -> list[dict[str, Any]]:
+    """Rows of `evaluations`."""
+    return [
+        {"task": "style", "dataset": name, "metric": metric, "value": value, **columns}
+        for name in scores
+        for metric, value in scores[name].items()
+    ]
