@@ -103,8 +103,8 @@ def test_a_lake_from_a_newer_release_is_refused_untouched(registra, tmp_path, co
 
 
 def test_a_model_from_a_newer_release_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text('{"format_version": 2, "kind": "formality", "task": "formality"}')
-    with pytest.raises(RegistraError, match="has model format 2 and this release reads up to 1"):
+    (tmp_path / "model.json").write_text('{"format_version": 3, "kind": "formality", "task": "formality"}')
+    with pytest.raises(RegistraError, match="has model format 3 and this release reads up to 2"):
         load_model(tmp_path)
 
 

@@ -43,7 +43,7 @@ def test_an_executor_names_the_package_that_it_lacks(spark):
 
     def load_without_sentencepiece(_):
         with mock.patch.dict(sys.modules, sentencepiece=None):
-            for name in ("registra.register.fast", "registra.register.subwords"):
+            for name in ("registra.register.fast", "registra.learning.reading", "registra.learning.subwords"):
                 sys.modules.pop(name, None)
             shipment.load()
 

@@ -13,13 +13,13 @@ import transformers
 from registra.catalog import load_folder
 from registra.lake.store import Lake
 from registra.lake.tables.texts import CORPUS
+from registra.learning.subwords import bag
 from registra.register.corpora import read_corpus
 from registra.register.decision import Rule
 from registra.register.embeddings import load_embeddings
 from registra.register.examples import Examples
 from registra.register.fast_network import fold
-from registra.register.head import Head
-from registra.register.subwords import bag
+from registra.register.head import Top
 
 WORDS = {
     "NA ne": "minister yesterday police said",
@@ -154,11 +154,14 @@ def test_a_student_learns_from_a_teacher_on_the_lake_and_is_registered(spark, tr
 def test_the_lookup_table_computes_what_the_trained_network_does(place):
     embeddings = load_embeddings(str(place / "encoder"))
     [tokens] = embeddings.subwords(["police said that it is wrong"])
-    head = Head(48 + 5, 3, 1)
+    head = Top(48 + 5, 3, 1)
     head(torch.randn(50, 53) * 3 + 1, torch.zeros(50, dtype=torch.long))
     head.language_bias.weight.data[1] = 0.3
     expected = head.eval()(torch.from_numpy(bag(tokens).features(embeddings.matrix, 0.1))[None], torch.tensor([1]))
-    assert fold(head, embeddings.matrix, 0.1, 0.05).logits(tokens, 1) == pytest.approx(expected[0].tolist(), abs=0.02)
+    reading, network = fold(head, embeddings, 0.1, 0.05)
+    assert network.logits(reading(["police said that it is wrong"])[0].vector, 1) == pytest.approx(
+        expected[0].tolist(), abs=0.02
+    )
 
 
 def test_the_held_out_texts_do_not_depend_on_order_and_have_no_copies_left_behind(place):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from registra.register.calibration import Blend, calibrate, choose_thresholds
-from registra.register.decision import Rule
+from registra.learning.calibration import Blend, calibrate
+from registra.register.decision import Rule, choose_thresholds
 from registra.register.scheme import LABELS, MAIN, PARENT, parse_labels
 
 

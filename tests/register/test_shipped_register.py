@@ -70,7 +70,7 @@ def test_it_is_small_and_scores_without_torch():
         "sys.exit(bool({'torch', 'transformers', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-    assert sum(file.stat().st_size for file in FOLDER.iterdir()) < 15_000_000
+    assert sum(file.stat().st_size for file in [*FOLDER.iterdir(), *(SHIPPED / "reading").iterdir()]) < 15_000_000
 
 
 def test_a_damaged_copy_is_refused(tmp_path):

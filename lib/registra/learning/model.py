@@ -15,7 +15,7 @@ from registra.errors import RegistraError
 from registra.learning.task import UNDETERMINED, Answer
 from registra.text.language import identify_languages
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 # Stands in the manifest's place while a folder is written, so that half a model never loads.
 UNFINISHED = ".unfinished"

@@ -1,4 +1,4 @@
-"""Settings for the training launcher."""
+"""Settings for the training launcher, and for heads."""
 
 from pydantic import Field
 
@@ -18,3 +18,14 @@ class TrainingOptions(Section):
     """The time between checkpoints."""
     report_steps: int = Field(50, ge=1)
     """The steps between reports of the loss."""
+
+
+class HeadOptions(Section):
+    """How `train` fits a model for labels of your own."""
+
+    balance: float = Field(0.5, ge=0, le=1)
+    """How far rare labels are favoured. 0 gets the most texts right, and 1 the best mean recall over the labels."""
+    min_confidence: float = Field(0, ge=0, le=1)
+    """An answer with a lower confidence becomes `undetermined`. Near-ties do so whatever this is."""
+    ngrams: int = Field(30_000, ge=1)
+    """The most subwords and pairs of subwords that get a weight of their own, in the languages that have labels."""

@@ -14,11 +14,11 @@ from torch import nn
 from transformers import AutoModel
 
 from registra.errors import RegistraError
+from registra.learning.calibration import Blend
 from registra.learning.devices import fast_dtype
-from registra.register.calibration import Blend
 from registra.register.decision import RegisterModel, Rule
 from registra.register.fast import FastModel, language_numbers
-from registra.register.head import Head
+from registra.register.head import Top
 from registra.register.transformer import in_batches, keep, load_tokenizer, loading, tensors, tokenise
 
 _HEAD = "head.safetensors"
@@ -60,7 +60,7 @@ def pooled(encoder: Any, rows: Sequence[Sequence[int]]) -> torch.Tensor:
 class Reader:
     """An encoder with its trained head."""
 
-    def __init__(self, tokenizer: Any, encoder: Any, head: Head, max_tokens: int, trained_on: Sequence[str]) -> None:
+    def __init__(self, tokenizer: Any, encoder: Any, head: Top, max_tokens: int, trained_on: Sequence[str]) -> None:
         self.tokenizer, self.encoder, self.head = tokenizer, encoder.eval(), head.cpu().eval()
         self.max_tokens, self.trained_on = max_tokens, trained_on
 
@@ -94,7 +94,7 @@ class AccurateModel(RegisterModel):
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
         rule, trained_on = Rule(**manifest["rule"]), manifest["trained_on"]
         encoder = load_encoder(folder / "encoder", fast_dtype(device)).to(device)
-        head = Head(pooled_width(encoder.config), len(rule.classes), len(trained_on))
+        head = Top(pooled_width(encoder.config), len(rule.classes), len(trained_on))
         head.load_state_dict(load_file(folder / _HEAD))
         reader = Reader(load_tokenizer(folder / "encoder"), encoder, head, manifest["max_tokens"], trained_on)
         return cls(FastModel.load(folder / "fast"), reader, Blend(**manifest["blend"]), rule)

@@ -2,14 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from registra.learning.model import Classifier
+from registra.learning.subwords import can_read
 from registra.learning.task import Answer
 from registra.register.scheme import LABELS, PARENT
+
+_THRESHOLDS = np.arange(0.2, 0.701, 0.01)
 
 
 def indicator(labels: Iterable[Iterable[str]], classes: Sequence[str] = LABELS) -> np.ndarray:
@@ -72,13 +75,25 @@ class RegisterModel(Classifier):
         return result
 
     def can_read(self, batch: pa.Table) -> np.ndarray:
-        rows = zip(batch["text"].to_pylist(), batch["language"].to_pylist(), strict=True)
-        known = None if self.languages is None else set(self.languages)
-        return np.array(
-            [any(map(str.isalpha, text or "")) and (known is None or language in known) for text, language in rows],
-            bool,
-        )
+        return can_read(batch, self.languages)
 
     @abstractmethod
     def estimate(self, batch: pa.Table) -> np.ndarray:
         """The probabilities of one or more readable texts."""
+
+
+def choose_thresholds(classes: Sequence[str], probabilities: np.ndarray, given: np.ndarray) -> Rule:
+    """The thresholds with the best micro F1: one for the main registers, then one for the sub-registers."""
+    rule = Rule(list(classes))
+    probabilities = rule.under_parents(probabilities)
+    for name, columns in (("main_threshold", slice(rule.mains)), ("sub_threshold", slice(rule.mains, None))):
+        tried = [replace(rule, **{name: round(threshold, 2)}) for threshold in _THRESHOLDS.tolist()]
+        scores = np.array([f1(given[:, columns], each.applies(probabilities)[:, columns]) for each in tried])
+        # The curve is flat at its top, so the middle of the top is steadier than the peak.
+        top = np.flatnonzero(scores >= scores.max() - 0.005)
+        rule = tried[top[len(top) // 2]]
+    return rule
+
+
+def f1(given: np.ndarray, chosen: np.ndarray) -> float:
+    return float(2 * (given & chosen).sum() / max(1, given.sum() + chosen.sum()))

@@ -10,11 +10,9 @@ from transformers import AutoModel
 from transformers.utils import cached_file
 
 from registra.errors import RegistraError
-from registra.register.subwords import Subwords, bag
+from registra.learning.subwords import Subwords, bag
 from registra.register.transformer import load_tokenizer, loading
 
-# Where wordfreq's codes are not those of language identification.
-_CODES = {"fil": ("tl",), "nb": ("no",), "sh": ("hr", "bs")}
 _UNSPACED = ("ja", "zh")
 _TEXTS, _WORDS = 100, 300
 
@@ -24,8 +22,6 @@ class Embeddings:
     subwords: Subwords
     matrix: np.ndarray
     """One row per subword, with values of about unit variance."""
-    languages: tuple[str, ...]
-    """Those whose texts now look alike."""
 
 
 def load_embeddings(name: str) -> Embeddings:
@@ -42,7 +38,7 @@ def load_embeddings(name: str) -> Embeddings:
     directions = directions[: min(len(languages) - 1, matrix.shape[1] // 8)]
     for part in np.array_split(matrix, 64):
         part -= part @ directions.T @ directions
-    return Embeddings(subwords, matrix, tuple(code for given in languages for code in _CODES.get(given, (given,))))
+    return Embeddings(subwords, matrix)
 
 
 def _read(name: str) -> tuple[Subwords, np.ndarray]:

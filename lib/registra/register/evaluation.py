@@ -9,8 +9,7 @@ import pyarrow as pa
 from sklearn.metrics import roc_auc_score
 
 from registra.learning.model import Classifier, Prediction
-from registra.register.calibration import f1
-from registra.register.decision import indicator
+from registra.register.decision import f1, indicator
 from registra.register.scheme import LABELS, MAIN
 
 Scores = dict[str, float]

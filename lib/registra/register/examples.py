@@ -10,9 +10,9 @@ import pyarrow as pa
 import xxhash
 
 from registra.errors import RegistraError
-from registra.register.calibration import Blend, calibrate, choose_thresholds, f1
+from registra.learning.calibration import Blend, calibrate
 from registra.register.corpora import require_examples
-from registra.register.decision import Rule, indicator
+from registra.register.decision import Rule, choose_thresholds, f1, indicator
 from registra.register.scheme import LABELS, MAIN
 
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100

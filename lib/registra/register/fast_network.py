@@ -7,10 +7,13 @@ import numpy as np
 import torch
 import xxhash
 
+from registra.learning.ngram_training import quantise
+from registra.learning.reading import Reading, reading_of
+from registra.learning.subwords import SURFACE, bag
+from registra.register.embeddings import Embeddings
 from registra.register.examples import Examples
 from registra.register.fast import Network
-from registra.register.head import LANGUAGE_BIAS_SCALE, Head, HeadJob, Launch
-from registra.register.subwords import SURFACE, bag
+from registra.register.head import LANGUAGE_BIAS_SCALE, HeadJob, Launch, Top
 
 _DIMENSIONS = 80
 # In standard deviations: under 4 bits a weight once deflated. Pooling averages the rounding out.
@@ -46,13 +49,13 @@ class PooledJob(HeadJob):
 
 
 def fit_network(
-    examples: Examples, tokens: Sequence[np.ndarray], embeddings: np.ndarray, seed: int, launch: Launch
-) -> Network:
-    job = PooledJob(examples, tokens, embeddings, seed)
+    examples: Examples, tokens: Sequence[np.ndarray], embeddings: Embeddings, seed: int, launch: Launch
+) -> tuple[Reading, Network]:
+    job = PooledJob(examples, tokens, embeddings.matrix, seed)
     return fold(launch(job, job.rows(examples, tokens)).network.head, embeddings, job.signal)
 
 
-def fold(head: Head, embeddings: np.ndarray, signal: float, step: float = _STEP) -> Network:
+def fold(head: Top, embeddings: Embeddings, signal: float, step: float = _STEP) -> tuple[Reading, Network]:
     """The hidden layer reads few directions of the embeddings, so only those are kept.
 
     Every subword gets a vector, whether or not training met it: that is what carries to other languages."""
@@ -61,21 +64,16 @@ def fold(head: Head, embeddings: np.ndarray, signal: float, step: float = _STEP)
     of_embeddings, of_surface = np.split(weights["hidden.weight"].T, [-SURFACE])
     directions = np.linalg.svd(of_embeddings, full_matrices=False)[0][:, :_DIMENSIONS]
     of_vectors = directions.T @ of_embeddings
-    vectors = embeddings @ (directions / deviation[:-SURFACE])
+    vectors = embeddings.matrix @ (directions / deviation[:-SURFACE])
     steps = vectors.std(axis=0) * step
     kept = np.vstack([directions @ of_vectors, of_surface]) / deviation
-    return Network(
-        table=quantise(vectors / steps),
-        signal=np.array(signal, np.float32),
+    table = {"table": quantise(vectors / steps), "signal": np.array(signal, np.float32)}
+    return reading_of({"subwords": embeddings.subwords.model, **table}), Network(
         hidden=np.vstack([of_vectors * steps[:, None], kept[-SURFACE:]]),
         hidden_bias=weights["hidden.bias"] - weights["standardise.running_mean"] @ kept,
         output=np.ascontiguousarray(weights["output.weight"].T),
         output_bias=weights["output.bias"] + LANGUAGE_BIAS_SCALE * weights["language_bias.weight"],
     )
-
-
-def quantise(values: np.ndarray) -> np.ndarray:
-    return values.round().clip(-127, 127).astype(np.int8, order="C")
 
 
 def _excerpt(tokens: np.ndarray, random: np.random.Generator) -> np.ndarray:

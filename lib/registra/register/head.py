@@ -23,7 +23,7 @@ LANGUAGE_BIAS_SCALE = 5
 _STEPS_PER_EPOCH = 36
 
 
-class Head(nn.Module):
+class Top(nn.Module):
     """Each training language has its own bias, so that the rest need not learn which registers it is rich in."""
 
     def __init__(self, features: int, classes: int, languages: int) -> None:
@@ -72,7 +72,7 @@ class HeadJob(Job):
         return inputs[batch].to(device)
 
     def network(self) -> nn.ModuleDict:
-        return nn.ModuleDict({"head": Head(self.width, len(self.classes), len(self.languages))})
+        return nn.ModuleDict({"head": Top(self.width, len(self.classes), len(self.languages))})
 
     def optimizer(self, network: Any) -> torch.optim.Optimizer:
         return torch.optim.AdamW(network.head.parameters(), _RATE, weight_decay=_DECAY, fused=True)

@@ -12,13 +12,13 @@ from registra.errors import RegistraError, UsageError
 from registra.lake.models import StoredModel
 from registra.lake.tables.texts import CORPUS
 from registra.learning.model import Classifier
+from registra.learning.subwords import MAX_CHARACTERS
 from registra.pipelines.choosing import load_here
 from registra.pipelines.job import Job
 from registra.register.corpora import SCHEMA
 from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
 from registra.register.scheme import LABELS
-from registra.register.subwords import MAX_CHARACTERS
 from registra.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -1,15 +1,12 @@
-"""Weighing the evidence of a model's parts into probabilities, and choosing thresholds, on held-out texts."""
+"""Weighing the evidence of a model's parts into probabilities, on held-out texts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from registra.register.decision import Rule
-
 # The penalties for leaving the starting point, in nats: what all classes share may move far, a class's own little.
 _SHARED_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY = 2.0, 20.0, 1.0
-_THRESHOLDS = np.arange(0.2, 0.701, 0.01)
 
 
 @dataclass(frozen=True)
@@ -20,8 +17,10 @@ class Blend:
     bias: Sequence[float]
 
     def __call__(self, evidence: np.ndarray) -> np.ndarray:
-        logits = (evidence * np.array(self.weights)).sum(axis=1) + self.bias
-        return 0.5 + 0.5 * np.tanh(logits / 2)
+        return 0.5 + 0.5 * np.tanh(self.logits(evidence) / 2)
+
+    def logits(self, evidence: np.ndarray) -> np.ndarray:
+        return (evidence * np.array(self.weights)).sum(axis=1) + self.bias
 
 
 def calibrate(evidence: np.ndarray, targets: np.ndarray, counted: np.ndarray, start: Blend) -> Blend:
@@ -47,20 +46,3 @@ def calibrate(evidence: np.ndarray, targets: np.ndarray, counted: np.ndarray, st
     penalties = np.repeat([_SHARED_PENALTY, _WEIGHT_PENALTY, _BIAS_PENALTY], [parts, parts * classes, classes])
     weights, bias = unpack(minimize(objective, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x)
     return Blend(weights.round(4).tolist(), bias.round(4).tolist())
-
-
-def choose_thresholds(classes: Sequence[str], probabilities: np.ndarray, given: np.ndarray) -> Rule:
-    """The thresholds with the best micro F1: one for the main registers, then one for the sub-registers."""
-    rule = Rule(list(classes))
-    probabilities = rule.under_parents(probabilities)
-    for name, columns in (("main_threshold", slice(rule.mains)), ("sub_threshold", slice(rule.mains, None))):
-        tried = [replace(rule, **{name: round(threshold, 2)}) for threshold in _THRESHOLDS.tolist()]
-        scores = np.array([f1(given[:, columns], each.applies(probabilities)[:, columns]) for each in tried])
-        # The curve is flat at its top, so the middle of the top is steadier than the peak.
-        top = np.flatnonzero(scores >= scores.max() - 0.005)
-        rule = tried[top[len(top) // 2]]
-    return rule
-
-
-def f1(given: np.ndarray, chosen: np.ndarray) -> float:
-    return float(2 * (given & chosen).sum() / max(1, given.sum() + chosen.sum()))

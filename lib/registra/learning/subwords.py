@@ -1,10 +1,11 @@
-"""What the fast model sees of a text: its subwords, their pairs, and a few figures that hold in any language."""
+"""What a model sees of a text: its subwords, their pairs, and a few figures that hold in any language."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from sentencepiece import SentencePieceProcessor
 
 # The training texts end here too, and the rest of a page adds little but comments.
@@ -28,6 +29,28 @@ class Bag(NamedTuple):
         return np.concatenate([mean / np.sqrt(signal + self.shares @ self.shares), self.surface], dtype=np.float32)
 
 
+class Ngrams(NamedTuple):
+    """Ridge regression on tf-idf, which catches the phrases of the training languages."""
+
+    keys: np.ndarray
+    rarity: np.ndarray
+    weights: np.ndarray
+    scale: np.ndarray
+    """By the model's number for a language, and class: what the int8 weights stand for. 0 where untrained."""
+
+    def vector(self, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the text's n-grams, and their tf-idf."""
+        keys, counts = ngrams(tokens)
+        rows = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        found = self.keys[rows] == keys
+        values = counts[found] * self.rarity[rows[found]]
+        return rows[found], values / (np.linalg.norm(values) or 1)
+
+    def scores(self, tokens: np.ndarray, language: int) -> np.ndarray:
+        rows, values = self.vector(tokens)
+        return values @ self.weights[rows].astype(np.float32) * self.scale[language]
+
+
 class Subwords:
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -37,6 +60,15 @@ class Subwords:
         """A text with nothing to read is one unknown subword."""
         openings = (_LOOSE_SPACE.sub("", text.lstrip()[:MAX_CHARACTERS]) for text in texts)
         return [np.array(self.processor.encode(opening) or [0], np.int32) for opening in openings]
+
+
+def can_read(batch: pa.Table, languages: Collection[str | None] | None) -> np.ndarray:
+    """Which texts have a letter and are in one of the languages. None stands for all languages."""
+    rows = zip(batch["text"].to_pylist(), batch["language"].to_pylist(), strict=True)
+    known = None if languages is None else set(languages)
+    return np.array(
+        [any(map(str.isalpha, text or "")) and (known is None or language in known) for text, language in rows], bool
+    )
 
 
 def bag(tokens: np.ndarray) -> Bag:

@@ -1,0 +1,175 @@
+"""Fitting a head: two ridge regressions, weighed together and calibrated by cross-validation."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from registra.errors import RegistraError
+from registra.learning.calibration import Blend, calibrate
+from registra.learning.head import Calibration, Choice, Head, Linear, Scale, nearness_clues, probabilities_of
+from registra.learning.ngram_training import choose_ngrams, regress, tf_idf, with_weights
+from registra.learning.options import HeadOptions
+from registra.learning.reading import levelled_languages, shipped_reading
+from registra.learning.subwords import SURFACE, can_read
+from registra.learning.task import UNDETERMINED, Answer
+
+_FOLDS, _ENOUGH_HELD_OUT = 5, 3000
+_TEXTS_FOR_CHOOSING_NGRAMS = 5000
+_PENALTIES = np.logspace(1, 3.5, 6)
+_SURFACE_WEIGHT, _DECAY = 0.5, 0.5
+# A language counts as trained on from this many texts, or from this share of them.
+_LANGUAGE_TEXTS, _LANGUAGE_SHARE = 30, 0.1
+# Abstaining may cost this share of the right answers, and an answer with a clear lead is always given.
+_RIGHT_ANSWERS_GIVEN_UP, _CLEAR_LEAD = 0.01, 0.6
+_CUTOFFS_OF_SEVERAL = 0.25, 0.5
+# In standard deviations of the training texts' numbers.
+_NEAR = 0.5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The readable training texts, then the readable dev texts."""
+
+    table: pa.Table
+    weights: np.ndarray
+    """For fitting; 0 for a dev text."""
+    is_given: np.ndarray
+    """Only labels that were given, not those of self-training, can show how far to trust a model."""
+
+    @classmethod
+    def of(cls, train: pa.Table, dev: pa.Table, answer: Answer) -> Self:
+        columns = ["text", "language", "score" if answer == Answer.NUMBER else "labels"]
+        parts = [part.select(columns) for part in (train, dev) if len(part)]
+        table = pa.concat_tables(parts, promote_options="permissive")
+        weights, is_given = np.zeros(len(table)), np.ones(len(table), bool)
+        weights[: len(train)] = train["weight"].fill_null(1) if "weight" in train.column_names else 1
+        is_given[: len(train)] = train["given"].fill_null(True) if "given" in train.column_names else True
+        readable = can_read(table, None)
+        return cls(table.filter(readable), weights[readable], is_given[readable])
+
+    def trained(self, column: str) -> list:
+        return self.table[column].filter(self.weights > 0).to_pylist()
+
+    def held_out(self, seed: int) -> list[np.ndarray]:
+        """The rows of each fold that is worth its time. Copies of a text share a fold."""
+        hashes = [xxhash.xxh3_64_intdigest(text.encode(), seed) for text in self.table["text"].to_pylist()]
+        numbers = np.unique(np.array(hashes, np.uint64), return_inverse=True)[1] % _FOLDS
+        needed = int(np.ceil(_FOLDS * _ENOUGH_HELD_OUT / self.is_given.sum()))
+        return [fold for number in range(_FOLDS)[:needed] if (fold := (numbers == number) & self.is_given).any()]
+
+
+def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: Answer, options: HeadOptions) -> Head:
+    """The weights are fitted on `train` alone. `dev` joins its folds in calibrating them."""
+    rows = Rows.of(train, dev, answer)
+    classes, scale, targets = _numbers(rows, task) if answer == Answer.NUMBER else _labels(rows, task, answer)
+    means = np.average(targets, axis=0, weights=rows.weights)
+    # At unit variance, a rare class's scores are on the same scale as a common one's, near that of logits.
+    standard = ((targets - means) / targets.std(axis=0).clip(1e-2)).astype(np.float32)
+
+    read = shipped_reading()(rows.table["text"].to_pylist())
+    tokens, vectors = [text.tokens for text in read], np.array([text.vector for text in read])
+    trained = [tokens[row] for row in np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))]
+    ngrams = choose_ngrams(trained[:_TEXTS_FOR_CHOOSING_NGRAMS], options.ngrams)
+    phrases = tf_idf(ngrams, tokens)
+
+    evidence, folds = np.zeros((len(targets), 2, targets.shape[1])), rows.held_out(seed)
+    for fold in folds:
+        weights = rows.weights * ~fold
+        if weights.any():
+            slopes, intercepts = _fit_linear(vectors, standard, weights)
+            evidence[fold, 0] = vectors[fold] @ slopes + intercepts
+            evidence[fold, 1] = phrases[fold] @ regress(phrases, standard, weights)
+    held = np.any(folds, axis=0)
+    evidence, truth = evidence[held], targets[held]
+
+    groups = (evidence[:, :1], evidence)
+    if scale:
+        calibrations = [_calibrate_number(parts, truth[:, 0], vectors[held], scale) for parts in groups]
+        choice = Choice(least_confidence=options.min_confidence)
+    else:
+        shares = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
+        calibrations = [_calibrate_labels(parts, truth, shares) for parts in groups]
+        choice = _choose(probabilities_of(calibrations[1].blend(evidence), answer), truth, shares, answer, options)
+
+    linear = _fit_linear(vectors, standard, rows.weights)
+    ngrams = with_weights(ngrams, regress(phrases, standard, rows.weights), np.ones((1, targets.shape[1])))
+    languages = _languages(rows.trained("language"))
+    return Head(task, answer, classes, shipped_reading(), linear, ngrams, *languages, calibrations, choice, scale)
+
+
+def _labels(rows: Rows, task: str, answer: Answer) -> tuple[tuple[str, ...], None, np.ndarray]:
+    """With one label a text, `undetermined` is learnt like a class, in a last column."""
+    found = {label for labels in rows.trained("labels") for label in labels}
+    classes = tuple(sorted(found - {UNDETERMINED}))
+    columns = [*classes, UNDETERMINED] if answer == Answer.ONE_LABEL and UNDETERMINED in found else classes
+    if len(columns) < (2 if answer == Answer.ONE_LABEL else 1):
+        raise RegistraError(f"the texts with letters in them have too few labels to learn {task}: add other labels")
+    given = [set(labels).intersection(columns) for labels in rows.table["labels"].to_pylist()]
+    return classes, None, MultiLabelBinarizer(classes=columns).fit_transform(given).astype(np.float32)
+
+
+def _numbers(rows: Rows, task: str) -> tuple[tuple[str, ...], Scale, np.ndarray]:
+    numbers = np.array(rows.trained("score"))
+    if len(set(numbers)) < 2:
+        raise RegistraError(f"the texts with letters in them have too few numbers to learn {task}: add other numbers")
+    scale = Scale(*(float(figure(numbers)) for figure in (np.mean, np.std, np.min, np.max)))
+    return (), scale, (rows.table["score"].to_numpy()[:, None] - scale.mean) / scale.deviation
+
+
+def _fit_linear(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Linear:
+    """The table's first directions say most and carry best between languages, so they are penalised least."""
+    vectors, targets, weights = vectors[weights > 0].astype(np.float64), targets[weights > 0], weights[weights > 0]
+    deviations = vectors.std(axis=0).clip(0.05)
+    by_rank = (np.arange(vectors.shape[1] - SURFACE) + 3.0) ** -_DECAY
+    by_rank /= np.sqrt(np.mean(by_rank**2)) * deviations[:-SURFACE].mean()
+    factors = np.concatenate([by_rank, _SURFACE_WEIGHT / deviations[-SURFACE:]])
+    ridge = RidgeCV(_PENALTIES) if len(vectors) > 2 else Ridge(_PENALTIES[0])
+    ridge.fit(vectors * factors, targets, weights)
+    slopes = ridge.coef_.reshape(-1, len(factors)) * factors
+    return Linear(slopes.T.astype(np.float32), np.array(ridge.intercept_, np.float32))
+
+
+def _calibrate_labels(evidence: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> Calibration:
+    _, parts, classes = evidence.shape
+    start = Blend(np.full((parts, classes), 2.0).tolist(), np.log(shares / (1 - shares)).tolist())
+    return Calibration(calibrate(evidence, truth, np.ones_like(truth), start))
+
+
+def _calibrate_number(evidence: np.ndarray, truth: np.ndarray, vectors: np.ndarray, scale: Scale) -> Calibration:
+    # Regressing what the parts' mean leaves over keeps the blend near that mean when there are few texts.
+    scores = evidence[:, :, 0]
+    correction = Ridge(5).fit(scores, truth - scores.mean(axis=1))
+    blend = Blend((correction.coef_[:, None] + 1 / scores.shape[1]).tolist(), [float(correction.intercept_)])
+    deviations = blend.logits(evidence)[:, 0]
+    errors = (scale.numbers(deviations) - scale.mean) / scale.deviation - truth
+    is_near, clues = (np.abs(errors) <= _NEAR)[:, None], nearness_clues(deviations, vectors)
+    start = Blend(np.zeros((clues.shape[1], 1)).tolist(), [0])
+    return Calibration(blend, calibrate(clues, is_near, np.ones(is_near.shape), start))
+
+
+def _choose(
+    probabilities: np.ndarray, truth: np.ndarray, shares: np.ndarray, answer: Answer, options: HeadOptions
+) -> Choice:
+    favoured = shares**options.balance
+    if answer == Answer.SEVERAL_LABELS:
+        cutoffs = (favoured / (favoured + (1 - shares) ** options.balance)).clip(*_CUTOFFS_OF_SEVERAL)
+        return Choice(cutoffs.tolist(), least_confidence=options.min_confidence)
+    cutoffs = (favoured / favoured.sum()).tolist()
+    leads = Choice(cutoffs).leads(probabilities)
+    is_right = truth[np.arange(len(truth)), leads.argmax(axis=1)] > 0
+    of_right_answers = np.sort([0, *leads.max(axis=1)[is_right]])
+    least_lead = of_right_answers[int(_RIGHT_ANSWERS_GIVEN_UP * len(of_right_answers))]
+    return Choice(cutoffs, min(float(least_lead), _CLEAR_LEAD), options.min_confidence)
+
+
+def _languages(of_texts: list[str | None]) -> tuple[list[str | None], list[str | None]]:
+    """Those that the head reads, and those that it is trained on. A text too short to identify is taken for one."""
+    counts, enough = Counter(filter(None, of_texts)), min(_LANGUAGE_TEXTS, _LANGUAGE_SHARE * len(of_texts))
+    trained_on = sorted(language for language, count in counts.items() if count >= enough)
+    return [None, *sorted(levelled_languages() | set(counts))], [None, *trained_on]

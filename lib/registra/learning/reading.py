@@ -1,0 +1,110 @@
+"""The reading that models share: a text is cut into subwords once, and their vectors are averaged once."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+import xxhash
+
+from registra.errors import RegistraError
+from registra.learning.subwords import Subwords, bag
+from registra.shipped import SHIPPED
+
+_SHIPPED = SHIPPED / "reading"
+_FILE = "reading-{}.npz"
+# Where wordfreq's codes are not those of language identification.
+_CODES = {"fil": ("tl",), "nb": ("no",), "sh": ("hr", "bs")}
+
+
+class ReadText(NamedTuple):
+    tokens: np.ndarray
+    vector: np.ndarray
+    """The mean of its subwords' vectors, then the figures of `Bag.surface`."""
+
+
+class Reading:
+    """Get one from `reading_of`, so that a process holds each only once."""
+
+    def __init__(self, digest: str, subwords: Subwords, table: np.ndarray, signal: np.ndarray) -> None:
+        """`table` has one int8 vector per subword. `signal` is the mean square of a long text's mean embedding."""
+        self.digest, self.subwords, self.table, self.signal = digest, subwords, table, signal
+        self._last_batch: dict[str, ReadText] = {}
+
+    def __call__(self, texts: Sequence[str]) -> list[ReadText]:
+        """Text by text, so that none affects another's numbers. The last batch is kept for the next model."""
+        known = self._last_batch
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known = {text: known[text] for text in texts if text in known}
+            for text, tokens in zip(new, self.subwords(new), strict=True):
+                known[text] = ReadText(tokens, bag(tokens).features(self.table, self.signal))
+            self._last_batch = known
+        return [known[text] for text in texts]
+
+    def write(self, folder: Path) -> str:
+        """Return the hash for a model's manifest. Only a reading that does not ship is stored beside the model."""
+        for earlier in folder.glob(_FILE.format("*")):
+            earlier.unlink()
+        if not self._ships():
+            np.savez_compressed(folder / _FILE.format(self.digest), **self._arrays())
+        return self.digest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (load_reading, (self.digest, _SHIPPED)) if self._ships() else (reading_of, (self._arrays(),))
+
+    def _ships(self) -> bool:
+        return (_SHIPPED / _FILE.format(self.digest)).exists()
+
+    def _arrays(self) -> dict[str, Any]:
+        return {"subwords": np.frombuffer(self.subwords.model, np.uint8), "table": self.table, "signal": self.signal}
+
+
+_in_memory: WeakValueDictionary[str, Reading] = WeakValueDictionary()
+
+
+def reading_of(arrays: Mapping[str, Any]) -> Reading:
+    """From the bytes of a SentencePiece model under `subwords`, a `table` and a `signal`."""
+    model, table, signal = bytes(arrays["subwords"]), arrays["table"], arrays["signal"]
+    digest = xxhash.xxh3_64_hexdigest(b"".join(map(xxhash.xxh3_128_digest, (model, table, signal.tobytes()))))
+    return _in_memory.get(digest) or _in_memory.setdefault(digest, Reading(digest, Subwords(model), table, signal))
+
+
+def load_reading(digest: str, folder: Path) -> Reading:
+    """The reading that the model in `folder` names."""
+    if (own := folder / _FILE.format(digest)).exists() and folder != _SHIPPED:
+        with stored_arrays(own) as arrays:
+            return reading_of(arrays)
+    if digest != shipped_reading().digest:
+        raise RegistraError(
+            f"the model in {folder} needs the reading {digest}, which is neither in that folder nor in this release: "
+            "copy the whole folder, use the release that trained the model, or train it again"
+        )
+    return shipped_reading()
+
+
+@cache
+def shipped_reading() -> Reading:
+    [path] = _SHIPPED.glob(_FILE.format("*"))
+    with stored_arrays(path) as arrays:
+        return reading_of(arrays)
+
+
+def levelled_languages() -> set[str]:
+    """The languages that a reading makes look alike, so that what is learnt in one carries to the others."""
+    import wordfreq  # Only training needs it.
+
+    return {code for given in wordfreq.available_languages("small") for code in _CODES.get(given, (given,))}
+
+
+@contextmanager
+def stored_arrays(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            yield arrays
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
+        raise RegistraError(f"{path} is missing or damaged: copy the model again") from None
