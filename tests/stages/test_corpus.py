@@ -26,4 +26,4 @@ def test_a_document_takes_the_formality_of_most_of_its_body(spark):
         ),
     )
     # (300 * 0.1 + 200 * 0.8 + 200 * 0.7) / 700
-    assert [tuple(row) for row in found.collect()] == [("mixed", "formal", 0.4714)]
+    assert [tuple(row) for row in found.where("label IS NOT NULL").collect()] == [("mixed", "formal", 0.4714)]

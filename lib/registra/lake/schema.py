@@ -23,6 +23,10 @@ class Column:
     skipping: bool = False
     """Whether Delta's log keeps its range per file. Off for content, which `forget` could not erase there."""
 
+    @property
+    def field(self) -> pa.Field:
+        return pa.field(self.name, self.type, metadata={"comment": self.comment})
+
 
 @dataclass(frozen=True)
 class Table:
@@ -32,7 +36,7 @@ class Table:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema(pa.field(c.name, c.type, metadata={"comment": c.comment}) for c in self.columns)
+        return pa.schema(column.field for column in self.columns)
 
     @property
     def names(self) -> list[str]:

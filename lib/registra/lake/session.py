@@ -41,10 +41,11 @@ JVM_OPTIONS = (
 )
 
 
-def spark_session(options: SparkOptions, s3: bool = False) -> SparkSession:
+def spark_session(options: SparkOptions, s3: bool = False, delta: bool = True) -> SparkSession:
+    """A job that leaves its tables to delta-rs needs no `delta`, and so no jar."""
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ or SparkContext._active_spark_context is not None
-    spark = SparkSession.builder.getOrCreate() if submitted else _start(options, s3)
-    if "delta" not in (spark.conf.get("spark.sql.extensions", "") or "").lower() and not _on_databricks():
+    spark = SparkSession.builder.getOrCreate() if submitted else _start(options, s3, delta)
+    if delta and "delta" not in (spark.conf.get("spark.sql.extensions", "") or "").lower() and not _on_databricks():
         raise RegistraError(
             f"this Spark has no Delta: submit with --properties-file conf/spark-defaults.conf, or with --packages "
             f"{delta_jar()} {' '.join(f'--conf {key}={value}' for key, value in DELTA.items())}"
@@ -102,9 +103,9 @@ def _reach_s3(spark: SparkSession) -> None:
                 context._jsc.hadoopConfiguration().set(key, value)
 
 
-def _start(options: SparkOptions, s3: bool) -> SparkSession:
+def _start(options: SparkOptions, s3: bool, delta: bool) -> SparkSession:
     check_java()
-    jars = [delta_jar(), *([s3_jar()] if s3 else []), *filter(None, [options.conf.get("spark.jars.packages")])]
+    jars = list(filter(None, [delta and delta_jar(), s3 and s3_jar(), options.conf.get("spark.jars.packages")]))
     conf = {
         "spark.app.name": "registra",
         "spark.master": options.master,
@@ -116,7 +117,7 @@ def _start(options: SparkOptions, s3: bool) -> SparkSession:
         # A row group is the least that a task reads, and Parquet's 128 MB of text would be minutes on one core.
         "spark.hadoop.parquet.block.size": str(16 << 20),
         "spark.python.sql.dataFrameDebugging.enabled": "false",
-        **DELTA,
+        **(DELTA if delta else {}),
     }
     if options.master.startswith("local"):
         conf |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}

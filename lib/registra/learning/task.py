@@ -88,6 +88,9 @@ class Task:
         probabilities = TaskColumn(f"{name}_probabilities", "probabilities", "The probability of each label.")
         return label, labels, confidence, probabilities
 
+    def labels_language(self, language: str | None) -> bool:
+        return self.language in (None, language)
+
     def column(self, holds: str) -> str | None:
         """The name of its column in `corpus` that holds this field of a prediction, if it has one."""
         return next((column.name for column in self.columns if column.holds == holds), None)

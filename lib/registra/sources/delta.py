@@ -1,7 +1,7 @@
 """A Delta table as its current data files, so that a later run reads only the files that are new."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -19,6 +19,12 @@ class DeltaFile:
     """From the name in the file to the column's own, where the table maps its columns."""
     live: bytes
     """A bit for each row, off if the row was deleted. Empty if none was."""
+
+    def stored_names(self, choose: Callable[[Sequence[str]], Sequence[str]], stored: Sequence[str]) -> list[str]:
+        """Those of the file's columns that `choose` picks by the table's names for them."""
+        own = dict(self.names) or {name: name for name in stored}
+        chosen = choose([*(own[name] for name in stored if name in own), *dict(self.partition)])
+        return [name for name in stored if own.get(name) in chosen]
 
     def apply(self, frames: Iterator[Frame | Reject]) -> Iterator[Frame | Reject]:
         names, partition = dict(self.names), dict(self.partition)

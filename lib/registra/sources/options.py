@@ -66,3 +66,5 @@ class ReadOptions:
     ingest: IngestOptions = field(default_factory=IngestOptions)
     reddit: RedditOptions = field(default_factory=RedditOptions)
     key: bytes | None = field(default=None, repr=False)
+    bare: bool = False
+    """Whether a table's rows become `BareRow`s."""

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +18,18 @@ _BATCH_BYTES = 4 << 20
 _BATCH_ROWS = 256
 
 
-def parquet_frames(stream: Stream, limit: int, start: int = 0, end: int = sys.maxsize) -> Iterator[Frame | Reject]:
-    """The rows from `start` up to `end`, counted from 0."""
+def parquet_frames(
+    stream: Stream,
+    limit: int,
+    start: int = 0,
+    end: int = sys.maxsize,
+    choose: Callable[[Sequence[str]], Sequence[str]] = list,
+) -> Iterator[Frame | Reject]:
+    """The rows from `start` up to `end`, counted from 0. Only the columns that `choose` picks are read."""
     import pyarrow as pa
 
     file = _open(stream, limit)
-    sizes = _group_rows(file)
+    sizes, columns = _group_rows(file), choose(file.schema_arrow.names)
     for group, (row, size) in enumerate(zip(accumulate(sizes, initial=0), sizes, strict=False)):
         last = row + size
         if last <= start or row >= end:
@@ -32,7 +38,7 @@ def parquet_frames(stream: Stream, limit: int, start: int = 0, end: int = sys.ma
             _BATCH_ROWS, 1 + _BATCH_BYTES * size // max(1, file.metadata.row_group(group).total_byte_size)
         )
         try:
-            for batch in file.iter_batches(rows_a_batch, [group], use_threads=False):
+            for batch in file.iter_batches(rows_a_batch, [group], columns, use_threads=False):
                 first = max(start, row)
                 if first < row + len(batch):
                     yield from _batch_frames(batch.slice(first - row, end - first), first + 1, limit)
@@ -55,7 +61,7 @@ def row_cuts(stream: Stream, limit: int, target_bytes: int) -> Iterator[tuple[in
     for group, rows in enumerate(_group_rows(file)):
         size = file.metadata.row_group(group).total_byte_size
         # A piece decodes its group from the start, so their number is capped.
-        pieces = max(1, min(size // target_bytes, rows, 32))
+        pieces = max(1, min(size // target_bytes, rows, 16))
         for piece in range(1, pieces + 1):
             waiting += size // pieces
             if waiting >= target_bytes:

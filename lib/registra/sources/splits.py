@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice, pairwise
 
 from registra.sources.archives import archive_frames, record_cuts
+from registra.sources.bare import bare_row, needed_headers
 from registra.sources.chunks import read_chunk, write_chunks
 from registra.sources.delimited import NoHeader, delimited_frames
 from registra.sources.documents import KeyNeeded, RowParser, missing_column, text_headers
@@ -115,7 +116,7 @@ def _needs_key(file: Input, options: ReadOptions) -> bool:
 
 def _outcomes(split: Split, options: ReadOptions) -> Iterator[Record | Reject | None]:
     parse = _parser(split.input, options)
-    for frame in read_chunk(split.chunk) if split.chunk else _frames(split, options.ingest):
+    for frame in read_chunk(split.chunk) if split.chunk else _frames(split, options.ingest, options.bare):
         try:
             yield frame if isinstance(frame, Reject) else parse(frame)
         except BadRecord as error:
@@ -127,6 +128,8 @@ def _parser(file: Input, options: ReadOptions) -> Callable[[Frame], Record | Rej
         return partial(parse_archived, limit=options.ingest.max_record_bytes)
     if file.format in ("html", "text"):
         return partial(parse_file, file=file, encoding=options.ingest.encoding)
+    if options.bare:
+        return lambda frame: bare_row(frame.position, cells_of(frame), options.ingest)
     rows = RowParser(file.uri, options)
     return lambda frame: rows.parse(frame.position, cells_of(frame))
 
@@ -150,7 +153,7 @@ def _ranges(file: Input, stored: Stream, target_bytes: int, options: IngestOptio
     return [Split(file, size, start, end) for (start, _), (end, size) in pairwise([(0, 0), *cuts])]
 
 
-def _frames(split: Split, options: IngestOptions) -> Iterator[Frame | Reject]:
+def _frames(split: Split, options: IngestOptions, bare: bool = False) -> Iterator[Frame | Reject]:
     file, limit = split.input, options.max_record_bytes
     with open_stored(file.uri) as stored:
         if stored_size(stored) != file.size:
@@ -164,7 +167,7 @@ def _frames(split: Split, options: IngestOptions) -> Iterator[Frame | Reject]:
             yield from line_frames(islice(bounded_lines(stored, limit), len(split.lines)), split.lines.start, limit)
         else:
             with decompressed(stored) as stream:
-                yield from _stream_frames(split, stream, options)
+                yield from _stream_frames(split, stream, options, bare)
 
 
 def _archive_frames(split: Split, stored: Stream, limit: int) -> Iterator[Frame | Reject]:
@@ -178,7 +181,7 @@ def _archive_frames(split: Split, stored: Stream, limit: int) -> Iterator[Frame 
             yield from archive_frames(stream, limit)
 
 
-def _stream_frames(split: Split, stream: Stream, options: IngestOptions) -> Iterator[Frame | Reject]:
+def _stream_frames(split: Split, stream: Stream, options: IngestOptions, bare: bool) -> Iterator[Frame | Reject]:
     file, limit = split.input, options.max_record_bytes
     match file.format:
         case "jsonl":
@@ -189,7 +192,9 @@ def _stream_frames(split: Split, stream: Stream, options: IngestOptions) -> Iter
             except NoHeader as error:
                 raise missing_column("text", str(error), options) from None
         case "parquet":
-            frames = parquet_frames(stream, limit, split.start, split.end)
+            chosen = partial(needed_headers, options=options) if bare else list
+            columns = partial(file.delta.stored_names, chosen) if file.delta else chosen
+            frames = parquet_frames(stream, limit, split.start, split.end, columns)
             yield from file.delta.apply(frames) if file.delta else frames
         case "html" | "text":
             content = stream.read(limit + 1)

@@ -1,33 +1,39 @@
 """Documents with their current labels, so that an analyst needs no join."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from registra.lake.tables.texts import LABELS
+from registra.learning.model import Prediction
 from registra.learning.task import Task
+from registra.learning.voting import Vote, document_label
+from registra.stages.batches import map_batches
+
+_DOCUMENT_LABEL = pa.schema((column.name, column.type) for column in LABELS.pick("doc_id", "label", "confidence"))
 
 
 def document_labels(segments: DataFrame, labels: DataFrame) -> DataFrame:
-    """The `label` of most of each document's body, by length, and its `confidence`.
-
-    Segments without a label vote for null."""
+    """The `label` and `confidence` of each document that has a labelled segment in its body."""
     body = segments.where("part = 'body'").select("doc_id", "segment_id", "length")
     scored = body.join(labels.select("segment_id", "label", "confidence", "probabilities"), "segment_id", "left")
-    votes = scored.groupBy("doc_id").agg(
-        F.collect_list(F.struct("length", "label", "confidence", "probabilities")).alias("votes")
-    )
+    votes = F.collect_list(F.struct("length", "label", "confidence", "probabilities")).alias("votes")
+    documents = scored.groupBy("doc_id").agg(votes, F.count("label").alias("labelled")).where("labelled > 0")
 
-    def weighed(value: str) -> str:
-        return f"aggregate(votes, 0D, (total, vote) -> total + coalesce(vote.length * {value}, 0))"
+    def step(batch: pa.Table) -> Iterator[pa.Table]:
+        found = (document_label([*map(_vote, votes)]) for votes in batch["votes"].to_pylist(maps_as_pydicts="strict"))
+        yield pa.table([batch["doc_id"], *map(list, zip(*found, strict=True))], schema=_DOCUMENT_LABEL)
 
-    length_of_label = weighed("INT(vote.label <=> label)")
-    tallies = f"transform(array_distinct(votes.label), label -> struct({length_of_label} AS length, label))"
-    probability = "coalesce(try_element_at(vote.probabilities, winner), vote.confidence)"
-    mean = f"try_divide({weighed(probability)}, {weighed('INT(vote.confidence IS NOT NULL)')})"
-    labelled = votes.selectExpr("*", f"array_max({tallies}).label AS winner").where("winner IS NOT NULL")
-    return labelled.selectExpr("doc_id", "winner AS label", f"round({mean}, 4) AS confidence")
+    return map_batches(documents, step, _DOCUMENT_LABEL)
+
+
+def _vote(segment: Mapping[str, Any]) -> Vote:
+    label = segment["label"]
+    return segment["length"], Prediction(label, [], segment["confidence"], segment["probabilities"]) if label else None
 
 
 def labelled_documents(documents: DataFrame, labels: Sequence[tuple[Task, DataFrame]]) -> DataFrame:

@@ -2,26 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
-from pyspark import TaskContext, cloudpickle
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 
 from registra.lake.tables.records import REJECTS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.sources.listing import Input
 from registra.sources.options import ReadOptions
-from registra.sources.records import UnreadableInput
-from registra.sources.splits import Split, plan_splits
+from registra.sources.splits import Split
 from registra.stages.batches import Row, map_work
 from registra.stages.documents import Parsing, outcomes
 from registra.stages.isolation import page_apart
+from registra.stages.planning import bundle, divide, task_bytes
 from registra.stages.shipping import ship
-
-# Enough tasks that the last one leaves the other cores idle only briefly, yet each worth its start.
-TASKS_PER_CORE = 4
-SMALLEST_TASK_BYTES = 1 << 20
 
 _ADDED_LATER = ("duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
 _COLUMNS = [c for c in (*DOCUMENTS.columns, *REJECTS.pick("stage", "reason", "detail")) if c.name not in _ADDED_LATER]
@@ -31,30 +28,9 @@ PARSED = pa.schema([("outcome", pa.string()), *((column.name, column.type) for c
 def plan_tasks(
     spark: SparkSession, inputs: Sequence[Input], most_bytes: int, scratch: str, options: ReadOptions
 ) -> list[list[Split]]:
-    """Large files divided and small ones bundled, so that tasks are of about one size. The largest come first."""
-    share = sum(file.size for file in inputs) // (TASKS_PER_CORE * spark.sparkContext.defaultParallelism)
-    target = min(most_bytes, max(share, SMALLEST_TASK_BYTES))
-
-    def divide(file: Input) -> Iterator[Row]:
-        try:
-            splits = plan_splits(file, target, scratch, options)
-        except UnreadableInput:  # Reading it whole will say why.
-            splits = [Split(file, file.size)]
-        return ({"split": cloudpickle.dumps(split)} for split in splits)
-
-    splits = [Split(file, file.size) for file in inputs if file.size <= target]
-    if large := [file for file in inputs if file.size > target]:
-        planned = map_work(spark, large, divide, pa.schema([("split", pa.binary())])).collect()
-        splits += [cloudpickle.loads(row.split) for row in planned]
-    tasks: list[list[Split]] = []
-    filled = target
-    for split in sorted(splits, key=lambda split: -split.size):
-        if not tasks or filled + split.size > target:
-            tasks.append([])
-            filled = 0
-        tasks[-1].append(split)
-        filled += split.size
-    return tasks
+    target = task_bytes(spark, inputs, most_bytes)
+    splits = divide(spark, dict.fromkeys(inputs, target), scratch, options)
+    return bundle(chain.from_iterable(splits.values()), lambda split: split.size, target)
 
 
 def parse(

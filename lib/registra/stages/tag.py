@@ -1,0 +1,135 @@
+"""What an executor does for `tag`: from a piece of an input file to a Parquet file of labels.
+
+It opens both files itself, so no text crosses the JVM, and every model sees a batch while it is in memory."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from registra.lake.store import Lake
+from registra.lake.tag_table import Part
+from registra.learning.model import Classifier
+from registra.learning.task import Task, Unit
+from registra.learning.voting import Vote, document_label
+from registra.sources.options import ReadOptions
+from registra.sources.records import Record, Reject, UnreadableInput
+from registra.sources.splits import Split, read_split
+from registra.stages.batches import in_batches
+from registra.stages.score import predictions
+from registra.stages.segment import Segment, segments_of
+from registra.stages.shipping import Shipment
+from registra.text.language import identify_languages
+from registra.text.options import LanguageOptions
+
+PLACE = (pa.field("file", pa.string()), pa.field("row", pa.int64()))
+"""The key of an input that has no ids."""
+_BATCHES_A_ROW_GROUP = 64
+
+
+@dataclass(frozen=True)
+class Piece:
+    split: Split
+    part: Part
+    """What it is to become. If an earlier run labelled it, this has that run's file and models."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    piece: Piece
+    part: Part | None = None
+    rejects: int = 0
+    problem: str | None = None
+    """Why the input file is unreadable, or else why its first reject is one."""
+
+
+@dataclass(frozen=True)
+class Tagging:
+    table: str
+    schema: pa.Schema
+    id_column: str | None
+    read: ReadOptions
+    language: LanguageOptions
+    segment_size: int
+    models: Mapping[str, tuple[Task, Shipment]]
+    """By their versions."""
+
+    def tag(self, piece: Piece) -> Outcome:
+        folder, name = Lake(self.table), f"part-00000-{uuid.uuid4()}-c000.zstd.parquet"
+        first_reject, rejects, rows = None, 0, 0
+
+        def records() -> Iterator[Record]:
+            nonlocal first_reject, rejects
+            for record in read_split(piece.split, self.read):
+                if isinstance(record, Reject):
+                    first_reject = first_reject or f"{piece.part.source}, line {record.position}: {record.detail}"
+                    rejects += 1
+                else:
+                    yield record
+
+        batches = self._labelled(piece.part, records())
+        try:
+            with folder.files.open(folder.path(name), "wb") as file:
+                with pq.ParquetWriter(file, self.schema, compression="zstd") as writer:
+                    while group := list(islice(batches, _BATCHES_A_ROW_GROUP)):
+                        writer.write_table(pa.concat_tables(group))
+                        rows += sum(map(len, group))
+                size = file.tell()
+        except UnreadableInput as error:
+            folder.remove(folder.path(name))
+            return Outcome(piece, problem=str(error))
+        versions = {**piece.part.versions, **{task.name: version for version, (task, _) in self.models.items()}}
+        part = replace(piece.part, name=name, size=size, rows=rows, versions=versions)
+        return Outcome(piece, part, rejects, first_reject)
+
+    def _labelled(self, part: Part, records: Iterator[Record]) -> Iterator[pa.Table]:
+        """Columns that the earlier part has from the same model are copied from it."""
+        folder, done = Lake(self.table), 0
+        earlier = pq.read_table(pa.BufferReader(folder.files.cat_file(folder.path(part.name)))) if part.name else None
+        for batch in in_batches(records, lambda record: len(record.text or "")):
+            texts = [record.text or "" for record in batch]
+            columns: dict[str, Any] = dict.fromkeys(self.schema.names, pa.nulls(len(batch)))
+            if earlier is None:
+                columns |= self._key(part.source, batch)
+                columns["language"] = pa.array(identify_languages(texts, self.language), pa.string())
+            else:
+                columns |= {name: earlier[name].slice(done, len(batch)) for name in earlier.column_names}
+            documents = pa.table({"text": pa.array(texts, pa.string()), "language": columns["language"]})
+            for version, (task, model) in self.models.items():
+                if part.versions.get(task.name) != version:
+                    found = self._answers(task, model.load(), documents)
+                    columns |= {column.name: found[column.holds] for column in task.columns}
+            done += len(batch)
+            yield pa.table(columns, schema=self.schema)
+
+    def _key(self, source: str, records: Sequence[Record]) -> dict[str, Any]:
+        if self.id_column is None:
+            return {"file": [source] * len(records), "row": [record.position for record in records]}
+        kind = self.schema.field(self.id_column).type
+        ids = [record.source_id if kind == pa.string() else record.id_cell for record in records]
+        try:
+            # A cast refuses 1.5 as a whole number, where building the array with that type would cut it.
+            return {self.id_column: pa.array(ids, kind if pa.types.is_decimal(kind) else None).cast(kind)}
+        except (pa.ArrowException, OverflowError) as error:
+            problem = f"near line {records[0].position}, {self.id_column} is not the {kind} that it was at first"
+            raise UnreadableInput(f"cannot read {source}: {problem} ({error}); give all ids one type") from None
+
+    def _answers(self, task: Task, model: Classifier, documents: pa.Table) -> Mapping[str, Any]:
+        if task.unit == Unit.DOCUMENT:
+            return predictions(model, documents)
+        cut = [
+            segments_of(text, language, self.segment_size, self.language)
+            for text, language in zip(*documents.to_pydict().values(), strict=True)
+        ]
+        wanted = [piece for pieces in cut for piece in pieces if task.labels_language(piece.language)]
+        answers = iter(model.predict([piece.text for piece in wanted], [piece.language for piece in wanted]))
+
+        def votes(pieces: Sequence[Segment]) -> list[Vote]:
+            return [(len(text), next(answers) if task.labels_language(code) else None) for text, code in pieces]
+
+        labels, confidences = zip(*(document_label(votes(pieces)) for pieces in cut), strict=True)
+        return {"label": labels, "confidence": confidences}
