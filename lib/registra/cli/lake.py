@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from registra.cli.app import Command, app, fail_on, print_json, with_settings
+from registra.credentials import without_credentials
 
 if TYPE_CHECKING:
     from registra.settings import Settings
@@ -44,6 +45,8 @@ def status(settings: "Settings", as_json: bool, check: bool) -> None:
 
     lake = Lake.existing(settings.lake)
     found = pipeline.status(lake) | ({"faults": check_lake(lake)} if check else {})
+    if (run := found["last_run"]) and run["error"]:  # As stored by an earlier release, until a job upgrades the lake.
+        run["error"] = without_credentials(run["error"])
     if as_json:
         print_json(found)
     else:

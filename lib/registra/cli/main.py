@@ -1,5 +1,6 @@
 """The entry point of `registra`, `python -m registra` and the spark-submit scripts."""
 
+import io
 import logging
 import os
 import pkgutil
@@ -12,6 +13,7 @@ import click
 
 from registra import cli
 from registra.cli.app import app
+from registra.credentials import without_credentials
 from registra.errors import RegistraError, UsageError
 
 # A full disk, a lost executor or wrong credentials are for the user to mend, and a traceback would not help.
@@ -33,6 +35,11 @@ for module in pkgutil.iter_modules(cli.__path__):
     import_module(f"{cli.__name__}.{module.name}")
 
 
+class _WithoutCredentials(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_credentials(super().format(record))
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Results go to standard output, progress and errors to standard error."""
     if "PYSPARK_GATEWAY_PORT" in os.environ:
@@ -43,10 +50,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     progress = logging.getLogger("registra")
     progress.handlers = [logging.StreamHandler()]
+    progress.handlers[0].setFormatter(_WithoutCredentials())
     progress.setLevel(logging.INFO)
     progress.propagate = False
     try:
-        app.main(arguments, prog_name="registra")
+        if status := app.main(arguments, prog_name="registra", standalone_mode=False):
+            sys.exit(status)
+    except click.ClickException as error:  # Its message may quote an argument.
+        error.show(shown := io.StringIO())
+        click.echo(without_credentials(shown.getvalue()), err=True, nl=False)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        click.echo("Aborted!", err=True)
+        sys.exit(1)
     except SystemExit as stop:
         if stop.code:  # Success returns, since a notebook or a Databricks task takes any exit for an error.
             raise
@@ -54,7 +70,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         message = _missing_extra(error) or _explanation(error)
         if message is None:
             raise
-        click.echo(f"error: {message}", err=True)
+        click.echo(f"error: {without_credentials(message)}", err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
 
 

@@ -14,7 +14,9 @@ from registra.sources.delta_storage import FORMAT_PROPERTY
 # What turns a lake of format 1 into one of format 2, in order: the step's name, and its function as "module:name".
 # The function gets the running job, and finds every declared column in place. After a kill all steps run again,
 # so each must leave alone what it has already changed.
-STEPS: dict[str, str] = {}
+STEPS: dict[str, str] = {
+    "removing credentials from stored URLs": "registra.pipelines.upkeep.stored_credentials:remove_credentials",
+}
 
 log = logging.getLogger(__name__)
 

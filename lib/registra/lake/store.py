@@ -9,6 +9,7 @@ import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
 from deltalake.exceptions import TableNotFoundError
 
+from registra.credentials import storable
 from registra.errors import RegistraError, UsageError
 from registra.lake.ownership import SCRATCH, names_in, refuse_foreign_files
 from registra.lake.schema import Table
@@ -37,6 +38,8 @@ class Lake:
         if not location:
             raise UsageError("say where the lake is with --lake DIR_OR_URI")
         location = str(location).removeprefix("file://")
+        if storable(location) != location:
+            raise UsageError(f"the lake {location} is given with credentials: put them in environment variables")
         self.local = "://" not in location
         self.uri = str(Path(location).expanduser().resolve()) if self.local else location.rstrip("/")
         self.files = filesystem(self.uri)[0]

@@ -11,6 +11,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from registra.credentials import without_credentials
 from registra.errors import UsageError
 from registra.lake.lease import lease
 from registra.lake.migration import migrate
@@ -106,15 +107,16 @@ def open_job(command: str, settings: Settings, existing: bool = False) -> Iterat
 
 
 def _record(job: Job, command: str, error: BaseException | None) -> None:
+    # Spark's properties and the tracking URI can hold passwords in any form.
+    settings = job.settings.model_dump_json(exclude={"spark": {"conf"}, "tracking": {"uri"}})
     row = {
         "run_id": job.run_id,
         "command": command,
         "status": "failed" if error else "succeeded",
-        "error": (str(error) or type(error).__name__)[:2000] if error else None,
+        "error": without_credentials(str(error) or type(error).__name__)[:2000] if error else None,
         "started_at": job.started_at,
         "finished_at": datetime.now(UTC),
-        # Spark's properties and the tracking URI can hold passwords.
-        "settings": job.settings.model_dump_json(exclude={"spark": {"conf"}, "tracking": {"uri"}}),
+        "settings": without_credentials(settings),
         "counts": dict(job.counts),
         "timings": job.timings,
         "table_versions": {name: delta.version() for name, delta in job.lake.tables().items()},

@@ -5,12 +5,14 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
+from registra.credentials import signed, storable
 from registra.errors import RegistraError, UsageError
 from registra.sources.delta import DeltaFile, delta_files
 from registra.sources.delta_storage import own_file_test
@@ -23,13 +25,23 @@ log = logging.getLogger(__name__)
 
 # What a lake writes outside its tables and hidden folders: MLflow's database, and the crawler's archives.
 _LAKE_FILE = re.compile(r"mlflow\.db(?:-\w+)?|archives/\d{6}-[^/]+-\d{4}\.warc\.gz")
-_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "updated", "created")
+_VERSION_KEYS = (
+    "ETag",
+    "etag",
+    "generation",
+    "mtime",
+    "LastModified",
+    "Last-Modified",
+    "last_modified",
+    "updated",
+    "created",
+)
 
 
 @dataclass(frozen=True)
 class Input:
     uri: str
-    """An absolute path, or a URI."""
+    """An absolute path, or a URI without its credentials, which `open_stored` still finds in it."""
     name: str
     """The name of the file without its suffixes, or of the Delta table or ConvoKit folder that it is part of."""
     size: int
@@ -46,19 +58,33 @@ def list_inputs(patterns: Sequence[str], options: IngestOptions | None = None, s
     for pattern in map(str, patterns):
         lister = _Lister(pattern, options or IngestOptions(), skip)
         try:
-            found = {file.uri: file for file in lister.inputs()}
+            found = list(lister.inputs())
         except RegistraError:
             raise
         except Exception as error:  # each store's client has errors of its own, for keys and connections
             raise UsageError(f"cannot list {pattern}: {error}") from None
         if lister.unknown:
             examples = ", ".join(lister.unknown[:3]) + (", ..." if len(lister.unknown) > 3 else "")
-            log.warning(f"{pattern}: passed over {len(lister.unknown)} of unknown format: {examples}")
+            log.warning(f"{storable(pattern)}: passed over {len(lister.unknown)} of unknown format: {examples}")
         if not found and not lister.has_table:
             problem = "holds no file of a known format: set ingest.format" if lister.unknown else "matches no file"
             raise UsageError(f"{pattern} {problem}")
-        inputs = found | inputs
+        for file in found:
+            if _differ_by_token_alone(inputs.setdefault(file.uri, file), file):
+                number = next(number for number in count(2) if f"{file.uri}#{number}" not in inputs)
+                uri = storable(f"{signed(file.uri)}#{number}")
+                inputs[uri] = replace(file, uri=uri)
     return sorted(inputs.values(), key=lambda file: file.uri)
+
+
+def name_and_format(uri: str) -> tuple[str, str | None]:
+    """On the web, the query is no part of a file's name."""
+    return split_name(re.split(r"[?#]", uri)[0] if uri.startswith(("http://", "https://")) else uri)
+
+
+def _differ_by_token_alone(first: Input, second: Input) -> bool:
+    """Two files whose URLs are alike but for their credentials, as some links to shared files are."""
+    return signed(first.uri) != signed(second.uri) and first.fingerprint != second.fingerprint
 
 
 class _Lister:
@@ -77,7 +103,7 @@ class _Lister:
         if self._store.exists(self._path):
             entry = self._resolved(self._store.info(self._path))
             yield from self._folder(entry["name"]) if entry["type"] == "directory" else self._file(entry, named=True)
-        elif glob.has_magic(self._path):
+        elif glob.has_magic(self._path.partition("?")[0] if self._scheme.startswith("http") else self._path):
             yield from self._matches()
 
     def _matches(self) -> Iterator[Input]:
@@ -138,8 +164,8 @@ class _Lister:
                 yield from self._entry(entries[name])
 
     def _file(self, entry: Mapping[str, Any], named: bool) -> Iterator[Input]:
-        uri = self._uri(entry["name"])
-        name, format_name = split_name(uri)
+        uri = storable(self._uri(entry["name"]))
+        name, format_name = name_and_format(uri)
         format_name = self._format or format_name
         # A folder's notebooks and maps are JSON too, so only a file without a suffix of its own is looked into.
         is_dump = "." not in name or name != uri.rpartition("/")[2]

@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 
 from isal import igzip, isal_zlib
 
+from registra.credentials import signed, without_credentials
 from registra.errors import UsageError
 from registra.sources.records import BadRecord, Reason, UnreadableInput
 
@@ -50,7 +51,7 @@ def filesystem(uri: str) -> tuple[Any, str]:
     if "://" not in uri:
         return fsspec.filesystem("file", auto_mkdir=True), str(Path(uri).expanduser().absolute())
     try:
-        return fsspec.url_to_fs(uri)
+        return fsspec.url_to_fs(signed(uri))
     except (ImportError, ValueError) as error:
         raise UsageError(f"cannot open {uri}: {error}") from None
 
@@ -69,6 +70,10 @@ def open_stored(uri: str) -> Iterator[Stream]:
         raise UnreadableInput(f"cannot read {uri}: {error.strerror or repr(error)}") from None
     except BadRecord as error:
         raise UnreadableInput(f"cannot read {uri}: {error}") from None
+    except Exception as error:
+        if without_credentials(str(error)) != str(error):  # Spark would log it, and a traceback show it.
+            raise UnreadableInput(f"cannot read {uri}: {error}") from None
+        raise
 
 
 def stored_size(stored: Stream) -> int:
@@ -179,7 +184,8 @@ def _open_remote(uri: str) -> Any:
     try:
         return store.open(path, "rb", block_size=8 << 20)
     except Exception as error:  # each store's client has errors of its own, for keys and connections
-        raise UnreadableInput(f"cannot read {uri}: {error!r}") from None
+        # Not its repr, which for HTTP has the request's headers.
+        raise UnreadableInput(f"cannot read {uri}: {type(error).__name__}: {error}") from None
 
 
 def _open_zstd(stored: Stream) -> IO[bytes]:
