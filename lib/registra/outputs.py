@@ -4,7 +4,9 @@ Each output gets a hidden record of what was written: `.NAME.registra` beside a 
 is Registra's while it matches its record, on whichever machine. Once it is edited or replaced, it is the user's.
 """
 
+import io
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +18,7 @@ from typing import Any, BinaryIO
 import xxhash
 
 from registra.errors import RegistraError, UsageError
-from registra.sources.streams import filesystem
+from registra.sources.streams import COMPRESSION_SUFFIXES, filesystem
 
 RECORD = ".registra"
 _DRAFT_FOLDER = ".registra.draft"
@@ -39,6 +41,10 @@ class _Place:
         store, path = filesystem(str(location))
         store.invalidate_cache()
         return cls(store, str(Path(path).resolve()) if "file" in store.protocol else path.rstrip("/"))
+
+    @property
+    def is_local(self) -> bool:
+        return "file" in self.store.protocol
 
     @property
     def name(self) -> str:
@@ -68,12 +74,28 @@ class _Place:
         return digest.hexdigest()
 
 
+def check_place(output: Location, inputs: Iterable[Location | None] = ()) -> None:
+    """Refuse a place that holds one of the command's inputs, lies in a Delta table, or cannot be written."""
+    place = _Place.of(output)
+    for given in filter(None, inputs):
+        if place.holds(_Place.of(given)):
+            raise UsageError(f"{given} is an input, and writing {output} would replace it: name another output")
+    for folder in map(str, (PurePosixPath(place.path), *PurePosixPath(place.path).parents)):
+        if folder not in (".", "/") and (_Place(place.store, folder) / "_delta_log").exists():
+            raise UsageError(f"{output} lies in the Delta table {folder}: name a place outside it")
+    if place.is_local and not Path(place.path).is_dir():
+        nearest = next(folder for folder in Path(place.path).parents if folder.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise RegistraError(f"cannot write {output}: {nearest} is not a folder that you may write in")
+
+
 def check_file(
     output: Location, inputs: Iterable[Location | None] = (), known: Callable[[BinaryIO], bool] | None = None
 ) -> None:
     """Refuse a file unless it is new, empty or Registra's own. `known` recognises one from before records were kept."""
     place = _Place.of(output)
-    _check_place(output, place, inputs)
+    check_place(output, inputs)
+    _compression_of(output)
     if not place.exists():
         return
     entry = place.store.info(place.path)
@@ -103,7 +125,7 @@ def whole_file(output: Location, known: Callable[[BinaryIO], bool] | None = None
     check_file(output, known=known)
     place = _Place.of(output)
     with _draft_of(output) as draft:
-        with _open_draft(draft, output) as file:
+        with draft.store.open(draft.path, "wb", compression=_compression_of(output)) as file:
             yield file
         check_file(output, known=known)  # The user may have saved something there in the meantime.
         versions = [each.fingerprint() for each in (place, draft) if each.exists()]
@@ -113,14 +135,24 @@ def whole_file(output: Location, known: Callable[[BinaryIO], bool] | None = None
 
 
 @contextmanager
+def whole_text(output: Location, encoding: str = "utf-8") -> Iterator[io.StringIO]:
+    """A `whole_file` for a short text."""
+    yield (text := io.StringIO(newline=""))
+    with whole_file(output) as file:
+        file.write(text.getvalue().encode(encoding))
+
+
+@contextmanager
 def edited_file(original: Location) -> Iterator[BinaryIO]:
     """The new version of a file that the user has asked to change. It stays theirs; FILE.bak keeps the old one."""
     place = _Place.of(original)
     with _draft_of(original) as draft:
-        with _open_draft(draft, original) as file:
+        with draft.store.open(draft.path, "wb", compression=_compression_of(original)) as file:
             yield file
         with whole_file(f"{original}.bak") as backup:
             backup.write(place.store.cat_file(place.path))
+        if place.is_local:
+            shutil.copymode(place.path, draft.path)
         place.store.mv(draft.path, place.path)
 
 
@@ -131,7 +163,7 @@ def check_folder(
     if "://" in str(output):
         raise UsageError(f"{output} is a URI: name a local folder")
     place = _Place.of(output)
-    _check_place(output, place, inputs)
+    check_place(output, inputs)
     folder = Path(place.path)
     if not folder.exists():
         return
@@ -179,15 +211,18 @@ def _draft_of(output: Location) -> Iterator[_Place]:
             place.store.rm_file(draft.path)
 
 
-def _open_draft(draft: _Place, output: Location) -> Any:
+def _compression_of(output: Location) -> str | None:
     from fsspec.utils import infer_compression
 
-    return draft.store.open(draft.path, "wb", compression=infer_compression(str(output)))
+    compression: str | None = infer_compression(str(output))
+    if not compression and str(output).lower().endswith(COMPRESSION_SUFFIXES):
+        raise UsageError(f"{output}: to compress it, end the name in .gz, .zst, .bz2 or .xz")
+    return compression
 
 
 def _replace_files(place: _Place, draft: Path, last: str | None, known: Callable[[Path], bool] | None) -> None:
     folder = Path(place.path)
-    new = {name: [(place / _DRAFT_FOLDER / name).fingerprint()] for name in _files_in(draft)}
+    new = {name: [(place / _DRAFT_FOLDER / name).fingerprint()] for name in _files_in(draft) - {RECORD}}
     present, old = _files_in(folder), _read_record(place / RECORD)
     if not old and known and known(folder):
         old = {name: [(place / name).fingerprint()] for name in new.keys() & present}
@@ -200,15 +235,6 @@ def _replace_files(place: _Place, draft: Path, last: str | None, known: Callable
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(folder / name)
     _write_record(place / RECORD, new)
-
-
-def _check_place(output: Location, place: _Place, inputs: Iterable[Location | None]) -> None:
-    for given in filter(None, inputs):
-        if place.holds(_Place.of(given)):
-            raise UsageError(f"{given} is an input, and writing {output} would replace it: name another output")
-    for folder in map(str, (PurePosixPath(place.path), *PurePosixPath(place.path).parents)):
-        if folder not in (".", "/") and (_Place(place.store, folder) / "_delta_log").exists():
-            raise UsageError(f"{output} lies in the Delta table {folder}: name a place outside it")
 
 
 def _files_in(folder: Path) -> set[str]:

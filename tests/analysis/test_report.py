@@ -217,3 +217,11 @@ def test_an_axis_holds_its_values_without_much_waste(highest):
 def test_numbers_are_rounded_without_misleading():
     assert [percent(1, 1000), percent(999, 1000), percent(0, 0), percent(1, 3)] == ["<1%", ">99%", "0%", "33%"]
     assert [brief(0), brief(950), brief(2_840_000)] == ["0", "950", "2.8M"]
+
+
+def test_a_report_from_before_records_were_kept_is_replaced(registra, tmp_path):
+    Lake(tmp_path / "lake").create(CORPUS)
+    footer = '<footer class="end">Made by Registra 0.2.0 on 2026-05-01 at 08:00 UTC. Models: none.</footer>'
+    (page := tmp_path / "report.html").write_text(f"<html><body>last month{footer}\n</body>\n</html>")
+    assert registra("report", "--lake", tmp_path / "lake", "--output", page).status == 0
+    assert "last month" not in page.read_text()

@@ -108,15 +108,13 @@ def test_a_model_from_a_newer_release_is_refused(tmp_path):
         load_model(tmp_path)
 
 
-def test_half_a_model_does_not_load(tmp_path, monkeypatch):
+def test_a_save_that_fails_leaves_the_earlier_model(tmp_path, monkeypatch):
     model = load_model("formality")
     model.save(tmp_path)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(type(model.network), "write", lambda *_: 1 / 0)
         model.save(tmp_path)
-    with pytest.raises(RegistraError, match="is not a Registra model"):
-        load_model(tmp_path)
-    assert load_model(model.save(tmp_path)).predict([SECRET]) == model.predict([SECRET])
+    assert load_model(tmp_path).predict([SECRET]) == model.predict([SECRET])
 
 
 class Trap:

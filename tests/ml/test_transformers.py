@@ -192,3 +192,14 @@ def test_one_pipeline_with_spark_nlp_saves_and_loads(spark, tmp_path):
         ("kettle", "en", "undetermined"),
         ("c'est", "fr", "casual"),
     ]
+
+
+@pytest.mark.parametrize("stage", [Segmenter, FormalityClassifier])
+def test_overwrite_replaces_a_saved_stage_and_nothing_else(spark, tmp_path, stage):
+    for name in ("first", "second"):
+        stage(outputCol=name).write().overwrite().save(str(tmp_path / "stage"))
+    (tmp_path / "stage" / "notes.txt").write_text("mine")
+    for path in (tmp_path, tmp_path / "stage", tmp_path / "stage" / "notes.txt"):
+        with pytest.raises(UsageError, match="no part of a saved stage"):
+            stage().write().overwrite().save(str(path))
+    assert stage.load(str(tmp_path / "stage")).getOutputCol() == "second"

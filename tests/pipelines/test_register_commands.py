@@ -175,7 +175,7 @@ def test_the_held_out_texts_do_not_depend_on_order_and_have_no_copies_left_behin
     [
         ("{place}", 2, "say where the model goes"),
         ("{place} --output {new}", 1, "no example of LY, SP, ID, IN, IP in"),
-        ("{place} --output {place}", 2, "holds something other than a register model"),
+        ("{place} --output {place}", 2, "is an input, and writing"),
         ("{place} --output {new} --set registers.labels=XX", 2, "unknown label 'XX'"),
         ("--tier cascade --output {new}", 2, "needs --accurate"),
         ("--tier ready --output {new} --set registers.classifier={place}/encoder", 1, "is no register classifier"),

@@ -27,9 +27,11 @@ def annotate(
     if (treebanks and pipeline) or not (treebanks or pipeline or output):
         raise click.UsageError("give either --treebank or --pipeline, or --output alone")
     from registra.lake.store import Lake
-    from registra.pipelines.analysis.conllu import export_conllu
+    from registra.pipelines.analysis.conllu import check_conllu_file, export_conllu
     from registra.pipelines.analysis.export import Selection
 
+    if output:
+        check_conllu_file(output, [*treebanks, pipeline])
     selection = Selection(**options)
     done: dict[str, Any] = {}
     if treebanks or pipeline:

@@ -36,9 +36,12 @@ def train_vectors(settings: Settings, corpus: tuple[str, ...], language: str | N
     Writes LANGUAGE.vec, in MUSE's format, with the most frequent words of each language of CORPUS:
     CORE's files, or CSV, JSON Lines or Parquet with a `text` column.
     """
+    from registra.outputs import check_file
     from registra.register.vectors_derived import derive_aligned, read_texts
 
     texts = read_texts(corpus, language)
+    for code in texts:
+        check_file(out / f"{code}.vec", corpus)
     print_json({"words": derive_aligned(texts, encoder, out, settings.cnn.vocabulary)})
 
 
@@ -89,6 +92,7 @@ def register_paper(
     """
     from dataclasses import replace
 
+    from registra.outputs import check_file
     from registra.pipelines.job import open_job
     from registra.register.cnn_data import read_splits, stratified_sample
 
@@ -96,6 +100,8 @@ def register_paper(
         raise click.BadParameter("name two different languages", param_hint="--languages")
     if figure and not (figure.suffix.lower() in (".png", ".svg", ".pdf") and figure.parent.is_dir()):
         raise click.BadParameter("name a .png, .svg or .pdf file in a folder that exists", param_hint="--figure")
+    if figure:
+        check_file(figure)
     with open_job("evaluate register-paper", settings) as job:
         first = read_splits(source, source_test, languages[0], settings.seed)
         second = read_splits(target, target_test, languages[1], settings.seed)

@@ -27,8 +27,10 @@ _gold = click.option(
 @with_settings
 def train_command(settings: "Settings", patterns: tuple[str, ...], gold: tuple[str, ...], output: Path) -> None:
     """Train the main-text extractor on WARC or HTML files. Use it with --set extraction.model=FOLDER."""
+    from registra.learning.model import check_model_folder
     from registra.pipelines.extractor import read_examples, train_extractor
 
+    check_model_folder(output, [*patterns, *gold])
     print_json(train_extractor(read_examples(patterns, gold, settings), output, settings))
 
 

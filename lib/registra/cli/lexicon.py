@@ -25,16 +25,23 @@ def lexicon(wiktionary: str, lefff: str | None, output: str | None, settings: Se
     With --lake they fill its `lexicon` table, for the search queries and self-training on that lake.
     """
     from registra.errors import UsageError
-    from registra.pipelines.formality.lexicon import read_lexicon, store_lexicon
+    from registra.pipelines.formality.lexicon import (
+        check_lexicon_files,
+        read_lexicon,
+        store_lexicon,
+        write_lexicon_files,
+    )
     from registra.pipelines.job import open_job
 
     if not (output or settings.lake):
         raise UsageError("say where the lexicon goes, with --lake DIR_OR_URI or --output DIR")
     if output and "://" in output:
         raise UsageError("--output takes a local folder; to store the lexicon at a URI, use --lake")
+    if output:
+        check_lexicon_files(output, [wiktionary, lefff])
     built = read_lexicon(wiktionary, lefff)
     if output:
-        built.save(output)
+        write_lexicon_files(built, output)
     if settings.lake:
         with open_job("lexicon", settings) as job:
             store_lexicon(job, built)

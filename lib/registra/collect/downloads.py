@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from registra.collect.client import retry_after, user_agent
 from registra.errors import RegistraError, UsageError
+from registra.outputs import check_place
 
 GITHUB = "https://raw.githubusercontent.com"
 CONVOKIT = "https://zissou.infosci.cornell.edu/convokit/datasets/subreddit-corpus"
@@ -57,6 +58,7 @@ class Downloader:
 
     def fetch(self, names: list[str]) -> Iterator[Path]:
         """Each file once it is whole. One that fails does not stop the others; the error comes last."""
+        check_place(self.folder)
         failures = []
         for name, url in {name: url for each in names for name, url in self._files(each).items()}.items():
             try:

@@ -5,7 +5,7 @@ import hashlib
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import pyarrow as pa
 import pyarrow.csv
@@ -31,7 +31,7 @@ ENTRIES = pa.schema(
 )
 
 _FORMAT = {b"registra.lexicon": b"1"}
-_ENTRIES_FILE, _FORMS_FILE = "entries.parquet", "forms.parquet"
+FILES = _ENTRIES_FILE, _FORMS_FILE = "entries.parquet", "forms.parquet"
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +95,13 @@ class Lexicon:
 
     def _rows(self, *columns: str) -> list[tuple]:
         return list(zip(*(self.entries[column].to_pylist() for column in columns), strict=True))
+
+
+def is_lexicon_file(file: BinaryIO) -> bool:
+    try:
+        return bool(pq.read_schema(file).metadata == _FORMAT)
+    except pa.ArrowException:
+        return False
 
 
 def _read(path: Path) -> pa.Table:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,12 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
+from registra.outputs import Location, check_folder, whole_folder
 from registra.text.language import identify_languages
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
-# Stands in the manifest's place while a folder is written, so that half a model never loads.
-UNFINISHED = ".unfinished"
 UNDETERMINED = "undetermined"
 
 
@@ -48,14 +48,10 @@ class Model(ABC):
         """The inverse of `write`. `device` is `cpu` or `cuda:N`."""
 
     def save(self, folder: str | Path) -> Path:
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / UNFINISHED).touch()
-        (folder / MANIFEST).unlink(missing_ok=True)
-        manifest = {"format_version": FORMAT_VERSION, "kind": self.kind, "task": self.task, **self.write(folder)}
-        (folder / UNFINISHED).write_text(json.dumps(manifest, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-        (folder / UNFINISHED).replace(folder / MANIFEST)
-        return folder
+        with model_folder(folder) as draft:
+            manifest = {"format_version": FORMAT_VERSION, "kind": self.kind, "task": self.task, **self.write(draft)}
+            (draft / MANIFEST).write_text(json.dumps(manifest, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        return Path(folder).expanduser()
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "cpu") -> Self:
@@ -105,6 +101,23 @@ class Encoder(Model):
     @abstractmethod
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """One float32 vector of unit length per text."""
+
+
+def check_model_folder(output: Location, inputs: Iterable[Location | None] = ()) -> None:
+    """Before training: refuse a folder unless it is new, empty or holds an earlier model."""
+    check_folder(output, inputs, known=_holds_model)
+
+
+def model_folder(output: Location) -> AbstractContextManager[Path]:
+    """A folder to write a model in, which then replaces the one in `output`. Half a model never loads."""
+    return whole_folder(output, last=MANIFEST, known=_holds_model)
+
+
+def _holds_model(folder: Path) -> bool:
+    try:
+        return {"kind", "task"} <= read_manifest(folder).keys()
+    except RegistraError:
+        return False
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

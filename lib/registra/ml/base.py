@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.ml import Transformer
 from pyspark.ml.param import Param, Params
 from pyspark.ml.param.shared import HasInputCol, HasOutputCol
-from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable, DefaultParamsWriter
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
@@ -25,6 +25,22 @@ Step = Callable[[pa.Table], pa.Array]
 
 def param(name: str, meaning: str, converter: Callable[[Any], Any]) -> Param:
     return Param(Params._dummy(), name, meaning, converter)
+
+
+class StageWriter(DefaultParamsWriter):
+    """Spark's `overwrite` deletes whatever is at the path. Here it may be an earlier stage, and nothing else."""
+
+    def save(self, path: str) -> None:
+        saved_before = any(name.startswith("part-") for name in self._names_in(f"{path}/metadata"))
+        if foreign := self._names_in(path) - ({"metadata", "model", "stages"} if saved_before else set()):
+            raise UsageError(f"{path} holds {min(foreign)}, which is no part of a saved stage: name an empty folder")
+        super().save(path)
+
+    def _names_in(self, path: str) -> set[str]:
+        assert self.sc._jvm
+        folder = self.sc._jvm.org.apache.hadoop.fs.Path(path)
+        files = folder.getFileSystem(self.sc._jsc.hadoopConfiguration())
+        return {entry.getPath().getName() for entry in files.listStatus(folder)} if files.exists(folder) else set()
 
 
 class TextTransformer(Transformer, HasInputCol, HasOutputCol, DefaultParamsReadable, DefaultParamsWritable):
@@ -49,6 +65,9 @@ class TextTransformer(Transformer, HasInputCol, HasOutputCol, DefaultParamsReada
 
     def setOutputCol(self, value: str) -> Self:
         return self._set(outputCol=value)
+
+    def write(self) -> StageWriter:
+        return StageWriter(self)
 
     def register(self, spark: SparkSession, name: str) -> None:
         """Make it a SQL function of the session, with the parameters that it has now."""

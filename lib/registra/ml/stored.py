@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self, cast
 
 from pyspark import SparkContext, SparkFiles
 from pyspark.ml.param import TypeConverters
-from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter
+from pyspark.ml.util import DefaultParamsReader
 
 from registra.errors import RegistraError
 from registra.learning.model import model_version
-from registra.ml.base import TextTransformer, param
+from registra.ml.base import StageWriter, TextTransformer, param
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
 
@@ -65,7 +65,7 @@ def session_folder() -> Path:
     return Path(tempfile.mkdtemp(dir=SparkFiles.getRootDirectory()))
 
 
-class _Writer(DefaultParamsWriter):
+class _Writer(StageWriter):
     instance: ModelTransformer
 
     def saveImpl(self, path: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from registra.outputs import whole_file
 from registra.register.experiment import Score, Study, setting_name
 from registra.register.scheme import PAPER_CLASSES, REGISTERS
 
@@ -62,7 +63,8 @@ def draw(study: Study, lines: Mapping[str, Mapping[float, Summary]], path: Path)
     axes.set(xlabel=f"Share of the {texts:,} {study.target} training texts (%)", ylabel="Average AUC (%)")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(path, dpi=110)
+    with whole_file(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=110)
 
 
 def _summarise(scores: Sequence[Score]) -> Summary:

@@ -10,6 +10,7 @@ import orjson
 import regex
 
 from registra.errors import RegistraError
+from registra.outputs import whole_file
 from registra.sources.streams import encoding_of, is_decoded, open_bytes, text_lines
 
 _TOKEN = regex.compile(r"\w+|[^\w\s]")
@@ -46,8 +47,7 @@ class Vectors:
         return np.array(found[:limit], np.int32)
 
     def write(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
+        with whole_file(path) as file:
             file.write(b"%d %d\n" % self.matrix.shape)
             for word, vector in zip(self.words, self.matrix, strict=True):
                 # orjson formats an array several times faster than Python or numpy.

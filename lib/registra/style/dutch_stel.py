@@ -10,6 +10,7 @@ from typing import NamedTuple
 import xxhash
 
 from registra.errors import RegistraError
+from registra.outputs import whole_text
 from registra.sources.rows import read_rows
 from registra.style.edits import expand_contractions, sentences, words
 from registra.style.normalise import normalise
@@ -72,7 +73,7 @@ def read_pairs(path: str | Path, task: str) -> list[StelPair]:
 
 def write_review(path: Path, pairs: Sequence[StelPair]) -> None:
     """A sheet to correct or strike pairs in."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with whole_text(path, "utf-8-sig") as file:
         writer = csv.writer(file)
         writer.writerow([*StelPair._fields, "keep"])
         for pair in pairs:

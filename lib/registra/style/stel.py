@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from registra.errors import RegistraError
+from registra.outputs import whole_text
 from registra.sources.rows import read_rows
 from registra.style.edits import Pair
 from registra.style.verification import Encode, credit, encode_columns
@@ -47,7 +48,7 @@ def task_name(written: str) -> str:
 
 
 def write_task(path: Path, task: str, items: Sequence[Item]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with whole_text(path) as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(["", *_SENTENCES, _ANSWER, "ID", _VOTES, _TASK])
         for number, item in enumerate(items):

@@ -1,13 +1,19 @@
 """The annotated documents of a selection as one CoNLL-U file, streamed without Spark."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from registra.annotation.sentences import DOCUMENT_COLUMNS, as_conllu
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.annotation import SENTENCES
-from registra.outputs import whole_file
-from registra.pipelines.analysis.export import Selection
+from registra.outputs import check_file, whole_file
+from registra.pipelines.analysis.export import Selection, check_suffix
+
+
+def check_conllu_file(output: str, inputs: Sequence[str | None]) -> None:
+    check_suffix(output, "text", "CoNLL-U", ".conllu")
+    check_file(output, inputs)
 
 
 def export_conllu(lake: Lake, output: str, selection: Selection) -> dict[str, Any]:

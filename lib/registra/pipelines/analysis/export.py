@@ -11,13 +11,14 @@ from registra.errors import UsageError
 from registra.formality.passages import CLASSES
 from registra.lake.store import Lake
 from registra.learning.model import UNDETERMINED
-from registra.outputs import whole_file
+from registra.outputs import check_file, whole_file
 from registra.register.scheme import code_of
 from registra.section import comma_separated
 from registra.sources.formats import split_name
 from registra.text.options import language_codes
 
-_HPLT_COLUMNS = "coalesce(source_id, doc_id) AS id, register_probabilities"
+# Users' own ids repeat between data sets, and may within one.
+_HPLT_COLUMNS = "doc_id AS id, register_probabilities, dataset, source_id"
 
 
 @dataclass(frozen=True)
@@ -61,27 +62,40 @@ class Selection:
 
 
 def export(lake: Lake, output: str, style: str | None, selection: Selection) -> dict[str, Any]:
-    style = style or split_name(output)[1]
-    if style not in ("jsonl", "parquet", "hplt"):
+    named = split_name(output)[1]
+    if (style := style or named) not in ("jsonl", "parquet", "hplt"):
         raise UsageError(f"{output}: end the name in .jsonl or .parquet, or give --format")
+    as_parquet = style == "parquet" or (style == "hplt" and named == "parquet")
+    check_suffix(output, *(("parquet", "Parquet", ".parquet") if as_parquet else ("jsonl", "JSON Lines", ".jsonl")))
+    check_file(output)
     selection.check(lake)
     condition, values = selection.condition()
     if style == "hplt":
         condition += " AND cardinality(register_probabilities) > 0"
     rows = lake.stream(f"SELECT {_HPLT_COLUMNS if style == 'hplt' else '*'} FROM corpus WHERE {condition}", values)
     with whole_file(output) as file:
-        count = (_write_parquet if style == "parquet" else _write_lines)(rows, file)
+        count = _write_parquet(rows, file) if as_parquet else _write_lines(rows, file, with_nulls=style != "hplt")
     return {"output": output, "format": style, "rows": count}
+
+
+def check_suffix(output: str, written: str, title: str, suffix: str) -> None:
+    """Refuse a name that promises another format than the one `written`, which is a key of FORMATS."""
+    fitting = (None, written) if written == "parquet" else (None, written, "text")
+    if split_name(output)[1] not in fitting or output.lower().endswith(".xlsx"):
+        raise UsageError(f"{output} would hold {title}, which its name does not say: end the name in {suffix}")
 
 
 def _names(given: tuple[str, ...]) -> list[str]:
     return comma_separated(",".join(given))
 
 
-def _write_lines(rows: pa.RecordBatchReader, file: BinaryIO) -> int:
+def _write_lines(rows: pa.RecordBatchReader, file: BinaryIO, with_nulls: bool) -> int:
     count = 0
     for batch in rows:
-        file.write(b"".join(orjson.dumps(row) + b"\n" for row in batch.to_pylist(maps_as_pydicts="lossy")))
+        lines = batch.to_pylist(maps_as_pydicts="lossy")
+        if not with_nulls:
+            lines = [{name: value for name, value in line.items() if value is not None} for line in lines]
+        file.write(b"".join(orjson.dumps(line) + b"\n" for line in lines))
         count += batch.num_rows
     return count
 

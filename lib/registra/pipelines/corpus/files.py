@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from registra.sources.listing import Input, list_inputs
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
+from registra.sources.streams import filesystem
 from registra.stages.documents import page_of
 from registra.text.language import language_probabilities
 
@@ -34,12 +35,27 @@ class Files:
         # Nothing is stored and no author is printed, so no key is needed and no row is left out as a bot's.
         ingest = self.settings.ingest.model_copy(update={"pseudonyms": False})
         options = ReadOptions(ingest, self.settings.reddit.model_copy(update={"reject_bots": False}))
-        for pattern in self.patterns:
-            for file in list_inputs([pattern], ingest):
-                try:
-                    yield from ((file, record) for record in read_split(Split(file, file.size), options))
-                except UnreadableInput as error:
-                    self.unreadable.append(str(error))
+        for file in self._inputs:
+            try:
+                yield from ((file, record) for record in read_split(Split(file, file.size), options))
+            except UnreadableInput as error:
+                self.unreadable.append(str(error))
+
+    def place_of(self, file: Input, record: Record | Reject) -> dict[str, Any]:
+        """What tells a row from those of other files; nothing if the user named one file."""
+        return {} if self._is_one_file else {"file": file.uri, "position": record.position}
+
+    @cached_property
+    def _inputs(self) -> list[Input]:
+        """In the order given, and each once."""
+        listed = (file for pattern in self.patterns for file in list_inputs([pattern], self.settings.ingest))
+        return list({file.uri: file for file in listed}.values())
+
+    @cached_property
+    def _is_one_file(self) -> bool:
+        """A folder that holds one file today may hold two tomorrow, and its lines keep their shape."""
+        store, path = filesystem(self.patterns[0])
+        return len(self._inputs) == 1 and bool(store.isfile(path))
 
 
 def extract_pages(files: Files) -> Iterator[dict[str, Any]]:
@@ -47,9 +63,9 @@ def extract_pages(files: Files) -> Iterator[dict[str, Any]]:
     for file, record in files.records():
         page = record if isinstance(record, Reject) else page_of(record, files.settings.extraction)
         if not isinstance(page, Reject):
-            yield {"url": record.url, **asdict(page)}
+            yield {"url": record.url, **asdict(page), **files.place_of(file, record)}
         elif isinstance(record, Record) and page.reason == Reason.NO_TEXT:
-            yield {"url": record.url, "title": "", "text": "", "comments": ""}
+            yield {"url": record.url, "title": "", "text": "", "comments": "", **files.place_of(file, record)}
         else:
             _warn(file, page)
 
@@ -62,17 +78,17 @@ def label_rows(files: Files, task: str, choice: str | None, explained: bool = Fa
         configured = settings.models.formality if task == "formality" else settings.models.registers
         model = load_folder(choose_model(choice or configured, task, settings).folder)
     explain = _explainer(model) if explained else None
-    rows = (_identified_text(file, record, settings) for file, record in files.records())
+    rows = (_identified_text(files, file, record) for file, record in files.records())
     while batch := list(islice(rows, BATCH_ROWS)):
-        ids, texts = zip(*batch, strict=True)
+        identities, texts = zip(*batch, strict=True)
         likely = language_probabilities(texts, settings.language)
         predictions = (
             model.predict(texts, [next(iter(each), None) for each in likely])
             if isinstance(model, Classifier)
             else map(_as_prediction, likely)
         )
-        for name, text, prediction in zip(ids, texts, predictions, strict=True):
-            line = {"id": name, **asdict(prediction)}
+        for identity, text, prediction in zip(identities, texts, predictions, strict=True):
+            line = identity | asdict(prediction)
             if explain:
                 line["explanation"] = explain(text, prediction)
             yield line if task == "register" else {key: value for key, value in line.items() if key != "labels"}
@@ -88,12 +104,16 @@ def _explainer(model: Model | None) -> Callable[[str, Prediction], dict[str, Any
     return partial(summary, model)
 
 
-def _identified_text(file: Input, record: Record | Reject, settings: Settings) -> tuple[str, str]:
-    page = record if isinstance(record, Reject) else page_of(record, settings.extraction)
+def _identified_text(files: Files, file: Input, record: Record | Reject) -> tuple[dict[str, Any], str]:
+    page = record if isinstance(record, Reject) else page_of(record, files.settings.extraction)
     if isinstance(page, Reject):
         _warn(file, page)
-    name = record.source_id or record.url or (file.uri if file.format in ("html", "text") else str(record.position))
-    return name, "" if isinstance(page, Reject) else page.text
+    place = files.place_of(file, record)
+    if file.format in ("html", "text"):
+        by_place = file.uri
+    else:
+        by_place = f"{file.uri}:{record.position}" if place else str(record.position)
+    return {"id": record.source_id or record.url or by_place, **place}, "" if isinstance(page, Reject) else page.text
 
 
 def _as_prediction(languages: Mapping[str, float]) -> Prediction:

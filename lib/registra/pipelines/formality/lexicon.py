@@ -1,16 +1,19 @@
 """From a Wiktionary extract to the word lists behind the features and the queries (Lecorvé et al., section 4)."""
 
 import logging
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from tqdm import tqdm
 
 from registra.errors import RegistraError
-from registra.formality.lexicon import ENTRIES, Lexicon
+from registra.formality.lexicon import ENTRIES, FILES, Lexicon, is_lexicon_file
 from registra.formality.lexicon_build import build_lexicon
 from registra.formality.morphology import Morphology
 from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON
+from registra.outputs import check_file, whole_file
 from registra.pipelines.job import Job
 from registra.sources.streams import encoding_of, is_decoded, open_bytes, text_lines
 
@@ -22,6 +25,18 @@ LONGEST_LINE = 32 << 20
 def read_lexicon(wiktionary: str, lefff: str | None = None) -> Lexicon:
     morphology = Morphology.from_lefff(_lines(lefff), lefff) if lefff else Lexicon.shipped().morphology
     return build_lexicon(_lines(wiktionary), wiktionary, morphology)
+
+
+def check_lexicon_files(output: str, inputs: Sequence[str | None]) -> None:
+    for name in FILES:
+        check_file(Path(output, name), inputs, known=is_lexicon_file)
+
+
+def write_lexicon_files(lexicon: Lexicon, output: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for saved in lexicon.save(scratch).iterdir():
+            with whole_file(Path(output, saved.name), known=is_lexicon_file) as file:
+                file.write(saved.read_bytes())
 
 
 def store_lexicon(job: Job, lexicon: Lexicon) -> None:

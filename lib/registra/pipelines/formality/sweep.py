@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from registra.formality.model import FormalityModel
 from registra.lake.tables.records import EVALUATIONS
+from registra.outputs import check_file, whole_file, whole_text
 from registra.pipelines.formality.self_train import Training, self_train
 from registra.pipelines.job import Job
 
@@ -20,6 +21,9 @@ Curves = Mapping[tuple[str, str], Sequence[float]]
 
 def sweep_thresholds(job: Job, training: Training, output: Path) -> dict[str, Any]:
     """Self-train once for each threshold. No model becomes current."""
+    files = [output / name for name in ("table-2.md", "figure-3.png", "figure-4.png", "figure-5.png")]
+    for file in files:
+        check_file(file)
     chosen = training.options.threshold
     curves: dict[float, Curves] = {}
     for threshold in sorted({*training.options.sweep, chosen}):
@@ -34,8 +38,8 @@ def sweep_thresholds(job: Job, training: Training, output: Path) -> dict[str, An
         for name in sets
     }
 
-    output.mkdir(parents=True, exist_ok=True)
-    (output / "table-2.md").write_text(_markdown(table, classes), encoding="utf-8")
+    with whole_text(output / "table-2.md") as text:
+        text.write(_markdown(table, classes))
     given = training.seed.train["label"].to_pylist() + training.seed.dev["label"].to_pylist()
     # Iteration 0 is the seed's classifier, which has been trained on no accepted segment.
     sizes = {t: _running(len(given), each["pool", "accepted"]) for t, each in curves.items()}
@@ -46,7 +50,6 @@ def sweep_thresholds(job: Job, training: Training, output: Path) -> dict[str, An
     _plot({"Labelled segments": sizes}, "Threshold", output / "figure-4.png")
     _plot({f"Share of the labelled segments (%), threshold {chosen:g}": shares}, "Class", output / "figure-5.png")
 
-    files = [output / name for name in ("table-2.md", "figure-3.png", "figure-4.png", "figure-5.png")]
     with job.tracker.run("threshold sweep", training.options.model_dump()) as run:
         job.mlflow_run_id = run.id
         for file in files:
@@ -80,4 +83,5 @@ def _plot(panels: Mapping[str, Mapping[Any, Any]], legend: str, path: Path) -> N
             axes.plot(values, marker="o", label=str(name))
         axes.set(title=title, xlabel="Iteration", xticks=range(max(map(len, lines.values()))))
         axes.legend(title=legend)
-    figure.savefig(path, dpi=120)
+    with whole_file(path) as file:
+        figure.savefig(file, format="png", dpi=120)

@@ -18,7 +18,7 @@ from registra.formality.network import Network
 from registra.formality.passages import LABELS, cut_passages, learn_inputs, save_rows
 from registra.formality.seed import build_seed, read_seed
 from registra.learning.metrics import label_scores
-from registra.learning.model import UNDETERMINED, Classifier, model_version
+from registra.learning.model import UNDETERMINED, Classifier, check_model_folder, model_folder, model_version
 from registra.learning.self_training import MemoryPool, self_train
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
@@ -30,14 +30,11 @@ log = logging.getLogger(__name__)
 
 
 def train_formality(seed_path: str, pool_path: str, labels: Path | None, output: Path, settings: Settings) -> dict:
+    check_model_folder(output, [seed_path, pool_path, labels])
     examples = read_seed(seed_path, settings.seed)
     rows = read_rows(pool_path, {"id": [], "text": []}, required=["id", "text"])
     pages = {row["id"]: row["text"] for row in rows if row["id"] and row["text"]}
     passages = cut_passages(pages, labels or LABELS)
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise RegistraError(f"cannot write the model to {output}: {error.strerror}") from None
 
     log.info("Training n-gram scores on %d labelled passages", len(passages))
     inputs, web_rows = learn_inputs(passages, Featurizer(), settings.seed)
@@ -58,7 +55,8 @@ def train_formality(seed_path: str, pool_path: str, labels: Path | None, output:
     network = [done.model for done in rounds if done.metrics["kept"]][-1]
     assert isinstance(network, Network)
 
-    save_rows(web_rows, FormalityModel(inputs, network).save(output))
+    with model_folder(output) as draft:
+        save_rows(web_rows, FormalityModel(inputs, network).save(draft))
     return {
         "model": str(output),
         "model_version": model_version(output),

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from registra.errors import RegistraError, UsageError
+from registra.errors import UsageError
 from registra.lake.dev_sets import fix_dev_set
-from registra.learning.model import MANIFEST, UNFINISHED, Classifier, model_version, read_manifest
+from registra.learning.model import Classifier, check_model_folder, model_folder, model_version
 from registra.pipelines.job import Job, open_job
 from registra.pipelines.models import register_model
 from registra.pipelines.register.evaluate import record_scores, rounded
@@ -29,8 +29,6 @@ from registra.settings import Settings
 if TYPE_CHECKING:
     from registra.tracking.runs import Run
 
-_STORED_NAMES = (MANIFEST, "weights.npz", "head.safetensors", "encoder", "classifier", "fast", "accurate")
-
 
 @dataclass(frozen=True)
 class Request:
@@ -45,7 +43,8 @@ class Request:
 
 def train_register(request: Request, settings: Settings) -> dict[str, Any]:
     if request.output:
-        _claim(request.output)
+        inputs = [*request.corpus, *request.dev, request.teacher, request.fast, request.accurate]
+        check_model_folder(request.output, inputs)
     corpus = read_corpus(request.corpus) if request.corpus else None
     dev = read_corpus(request.dev, "dev") if request.dev else None
     examples = Examples.labelled(corpus, settings.registers.labels) if corpus and not request.teacher else None
@@ -65,7 +64,8 @@ def train_register(request: Request, settings: Settings) -> dict[str, Any]:
         folder = model.save(scratch / "model")
         version = model_version(folder)
         if request.output:
-            _replace(request.output, folder)
+            with model_folder(request.output) as draft:
+                shutil.copytree(folder, draft, dirs_exist_ok=True)
 
         scores = evaluate(model, dev) if dev else {}
         if job and run:
@@ -131,23 +131,3 @@ def _assemble(request: Request, scratch: Path, settings: Settings) -> RegisterMo
     if not isinstance(accurate := load(request.accurate), RegisterModel):
         raise UsageError(f"--accurate takes a multi-label model, and {request.accurate} is a {accurate.kind} model")
     return Cascade(fast, accurate, settings.registers.cascade_share)
-
-
-def _claim(output: Path) -> None:
-    """Before any training, make sure that the model can be written and would replace nothing but a model."""
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=output).close()
-    except OSError as error:
-        raise RegistraError(f"cannot write the model to {output}: {error.strerror}") from None
-    holds_one = read_manifest(output)["task"] == "register" if (output / MANIFEST).exists() else False
-    if any(output.iterdir()) and not (holds_one or (output / UNFINISHED).exists()):
-        raise UsageError(f"{output} holds something other than a register model: choose an empty folder")
-
-
-def _replace(output: Path, folder: Path) -> None:
-    shutil.copyfile(folder / MANIFEST, output / UNFINISHED)
-    for entry in (output / name for name in _STORED_NAMES):
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
-    shutil.copytree(folder, output, ignore=lambda at, _: [MANIFEST] if Path(at) == folder else [], dirs_exist_ok=True)
-    (output / UNFINISHED).replace(output / MANIFEST)

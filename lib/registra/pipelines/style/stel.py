@@ -8,6 +8,7 @@ from pathlib import Path
 from registra.errors import RegistraError
 from registra.lake.store import Lake
 from registra.lake.tables.style import STEL_PAIRS
+from registra.outputs import check_file
 from registra.pipelines.job import Job
 from registra.style.dutch_stel import TASKS, StelPair, read_pairs, read_review, select_pairs, write_review
 from registra.style.options import StyleOptions
@@ -40,16 +41,14 @@ def build_stel(
         raise RegistraError(f"too few pairs for any task: add Dutch texts to {job.lake.uri}, or give pair files")
     if missing := [task for task in dict.fromkeys([*TASKS, *pairs]) if task not in tasks]:
         log.warning("Too few pairs for %s", ", ".join(missing))
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-        for task, items in tasks.items():
-            write_task(output / f"{task}.tsv", task, items)
-            sheet = output / f"{task}-review.csv"
-            # Someone may be halfway through correcting it.
-            if not sheet.exists() or pairs[task] != stored.get(task):
-                write_review(sheet, pairs[task])
-    except OSError as error:
-        raise RegistraError(f"cannot write the tasks to {output}: {error.strerror}") from None
+    task_files = {task: output / f"{task}.tsv" for task in tasks}
+    sheets = _outdated_sheets(output, {task: pairs[task] != stored.get(task) for task in tasks}, reviewed)
+    for file in (*task_files.values(), *sheets.values()):
+        check_file(file, [*pair_files.values(), *reviewed])
+    for task, file in task_files.items():
+        write_task(file, task, tasks[task])
+    for task, sheet in sheets.items():
+        write_review(sheet, pairs[task])
     job.lake.replace_rows(STEL_PAIRS, (pair._asdict() for task in tasks for pair in pairs[task]))
     return {task: {"pairs": len(pairs[task]), "items": len(items)} for task, items in tasks.items()}
 
@@ -59,6 +58,17 @@ def lake_tasks(lake: Lake, options: StyleOptions, without: Set[str] = frozenset(
     own = _items(_by_task(StelPair(**row) for row in lake.rows(STEL_PAIRS) if row["author"] not in without))
     files = read_tasks(options.stel_files)
     return own | {FILE + task: items for task, items in files.items()}
+
+
+def _outdated_sheets(output: Path, changed: Mapping[str, bool], reviewed: Sequence[str]) -> dict[str, Path]:
+    """By task. Someone may be halfway through any other sheet, and one that was handed in stays as they left it."""
+    handed_in = {Path(path).expanduser().resolve() for path in reviewed}
+    sheets = {task: (output / f"{task}-review.csv").expanduser() for task in changed}
+    return {
+        task: sheet
+        for task, sheet in sheets.items()
+        if not sheet.exists() or (changed[task] and sheet.resolve() not in handed_in)
+    }
 
 
 def _by_task(pairs: Iterable[StelPair]) -> dict[str, list[StelPair]]:

@@ -1,10 +1,11 @@
 """Gathering the report's sections and filling its template."""
 
 import math
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
+from typing import Any, BinaryIO
 
 import jinja2
 
@@ -21,13 +22,15 @@ from registra.settings import Settings
 from registra.shipped import SHIPPED
 
 TASKS = ("formality", "register")
+_EARLY_FOOTER = re.compile(rb'<footer class="end">Made by Registra 0\.[12]\.0 on [^<]*</footer>\s*</body>')
+_LARGEST_REPORT = 16 << 20
 
 
 def write_report(settings: Settings, output: str) -> dict[str, Any]:
     if not output.lower().endswith((".html", ".htm")):
         raise UsageError(f"{output}: end the name in .html")
     lake = Lake.existing(settings.lake)
-    with whole_file(output) as file:
+    with whole_file(output, known=_is_early_report) as file:
         sections = gather(lake, settings)
         file.write(_templates().get_template("page.html").render(sections).encode())
     return {"output": output, "documents": sections["totals"]["current"]}
@@ -69,6 +72,11 @@ def gather(lake: Lake, settings: Settings) -> dict[str, Any]:
             "register": examples.register_profiles(sample["register"]),
         },
     }
+
+
+def _is_early_report(file: BinaryIO) -> bool:
+    """Releases 0.1.0 and 0.2.0 kept no record of their outputs, but their reports end in their name."""
+    return _EARLY_FOOTER.search(file.read(_LARGEST_REPORT)) is not None
 
 
 def _labelling_models(lake: Lake, settings: Settings) -> dict[str, StoredModel]:

@@ -13,6 +13,7 @@ from registra.formality.inputs import plain
 from registra.formality.seed import read_seed
 from registra.formality.teaching import KnownTexts
 from registra.learning.model import UNDETERMINED
+from registra.outputs import check_place
 from registra.pipelines.analysis.review.rewrite import require_rewritable, rewrite_seed
 from registra.sources.rows import read_rows
 from registra.text.sheets import unguarded
@@ -25,6 +26,7 @@ _PASSAGE_ID = re.compile(r"\w+-p\d+")
 def apply_sheet(sheet: str, seed_file: str, split_seed: int) -> dict[str, Any]:
     """Rows are matched by their text, so their order and their ids do not matter."""
     require_rewritable(seed_file)
+    check_place(seed_file, [sheet])
     seed = {plain(example.text): example for example in read_seed(seed_file, split_seed)}
     held_out = KnownTexts(example.text for example in seed.values() if example.split != "train")
     by_id = {example.id: example for example in seed.values()}

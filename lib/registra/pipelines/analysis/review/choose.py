@@ -18,13 +18,12 @@ from registra.lake.dev_sets import dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.learning.model import UNDETERMINED
-from registra.outputs import whole_file
+from registra.outputs import check_file, whole_file
 from registra.pipelines.analysis.review.sheet import write_csv, write_workbook
 from registra.pipelines.analysis.samples import documents_by_id
 from registra.pipelines.models import choose_model
 from registra.settings import Settings
 from registra.shipped import SHIPPED
-from registra.sources.streams import filesystem
 from registra.text.language import identify_languages
 from registra.text.segments import segment
 
@@ -69,9 +68,7 @@ def export_sheet(settings: Settings, output: str, seed_file: str | None, count: 
 def _check(lake: Lake, output: str, seed_file: str | None) -> None:
     if not output.lower().endswith((".xlsx", ".csv")):
         raise UsageError(f"{output}: end the name in .xlsx or .csv")
-    files, path = filesystem(output)
-    if files.exists(path):
-        raise UsageError(f"{output} exists, and may hold someone's labels: choose another name, or delete it")
+    check_file(output, [seed_file])
     if not seed_file and any(row["training"] for row in lake.rows(MODELS, task="formality")):
         raise UsageError("this lake was self-trained: add --seed FILE, so that the seed's texts stay out of the sheet")
 
