@@ -158,8 +158,9 @@ def test_no_edit_ends_in_a_traceback(folder, name, edits):
 def test_damage_to_one_record_costs_no_other(folder, name, head, record, edits):
     words = ["first", "early", "wrong", "later", "final"]
     sound = [record % word.encode() for word in words]
+    plainly_utf_8 = b"" if name == "b.warc" else record % "é".encode() * 60
     before = head + b"".join([*sound[:2], edited(sound[2], edits), b"\n"])
-    (folder / name).write_bytes(before + b"".join(sound[3:]))
+    (folder / name).write_bytes(before + b"".join(sound[3:]) + plainly_utf_8)
     found = documents(folder / name)
     texts = [repr(getattr(each, "text", None) or getattr(each, "html", None)) for each in found]
     # A wrong length can by chance end on a line of the next record, whose rest must then be a reject.

@@ -175,17 +175,9 @@ def test_a_text_is_not_taken_for_a_header_nor_a_tsv_s_rows_for_one_cell(save):
     assert documents(save("a.tsv", 'id\ttext\n1\t"open\n2\tshut"\n')) == [("1", '"open'), ("2", 'shut"')]
 
 
-@pytest.mark.parametrize(
-    ("ids", "warning"),
-    [
-        (["007", "1.10"], ""),
-        (["1.0", "2.0"], "line 2: the id 1.0 is not the same as 1"),
-        (["1", "1"], "line 3: line 2 has the id '1' too"),
-    ],
-)
-def test_ids_stay_as_written_and_doubtful_ones_are_named(save, warned, ids, warning):
-    assert [name for name, _ in documents(save("a.csv", text([["id", "text"], *zip(ids, "ab", strict=True)])))] == ids
-    assert warning in warned.text and bool(warned.text) == bool(warning)
+def test_ids_stay_as_written(save):
+    ids = ["007", "1.10", "1.0", "1.0"]
+    assert [name for name, _ in documents(save("a.csv", text([["id", "text"], *zip(ids, "abcd", strict=True)])))] == ids
 
 
 @pytest.mark.parametrize("pseudonyms", [True, False])

@@ -11,7 +11,7 @@ import zstandard
 from registra.errors import UsageError
 from registra.sources.listing import list_inputs
 from registra.sources.options import IngestOptions, RedditOptions
-from registra.sources.pseudonyms import Pseudonyms, key_check, key_file, pseudonym_key
+from registra.sources.pseudonyms import key_check, key_file, pseudonym_key
 from registra.sources.records import Record, UnreadableInput
 from registra.sources.reddit import looks_like_bot
 from registra.sources.splits import read_options
@@ -108,9 +108,28 @@ def test_no_user_name_is_left_anywhere(dump, read):
     assert outcomes[0].text.count(outcomes[0].author) == 6
 
 
-def test_text_that_only_looks_like_a_mention_stays():
-    text = "menu/kaart, you/me, jan@example.org, 5 @ 3 euro, r/Utrecht, /home/user/files, 50 u/ml, see you @5pm"
-    assert Pseudonyms(b"key").in_text(text) == text
+def test_an_export_of_a_few_columns_is_cleaned_like_a_dump_and_keeps_its_own(write, read, gist):
+    outcomes = read(write("a.csv", "Subreddit,Body,mood\ntea,[removed],\ntea,&gt; milk &amp; @sugar,calm\n"))
+    assert gist(outcomes) == [(2, "deleted"), (3, "> milk & @sugar")]
+    assert outcomes[1].metadata == {"mood": "calm"}
+
+
+@pytest.mark.parametrize("last", ["created_utc", "score"])
+def test_a_table_may_hold_both_comments_and_submissions(write, read, gist, last):
+    content = f"title,body,selftext,subreddit,{last}\n,Green,,tea,1\nWhich?,,Tell me,tea,1\nA link,,,tea,1\n"
+    assert gist(read(write("a.csv", content))) == [(2, "Green"), (3, "Tell me"), (4, "no_text")]
+
+
+def test_a_dump_s_text_column_can_be_named(dump, read):
+    path = dump({"plain": "Hallo"})
+    assert [(one.text, one.platform_id) for one in read(path, text_column="Plain")] == [("Hallo", "reddit:t1_c1")]
+    with pytest.raises(UnreadableInput, match="no column named plane"):
+        read(path, text_column="plane")
+
+
+def test_a_reject_has_its_author_s_pseudonym(dump, read):
+    record, reject = read(dump({}, {"body": "[removed]"}))
+    assert reject.author == record.author
 
 
 def test_any_table_with_authors_gets_pseudonyms(write, read):

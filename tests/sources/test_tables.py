@@ -76,14 +76,6 @@ def test_a_zip_of_one_table_is_read_and_an_office_document_is_explained(tmp_path
         read(tmp_path / "a.ods")
 
 
-def test_a_windows_encoding_is_named_as_the_cause_and_can_be_set(write, read):
-    path = write("a.csv", CLEAN.encode("cp1252"))
-    reject, _ = read(path)
-    assert (reject.position, reject.reason) == (2, "bad_encoding")
-    assert "ingest.encoding=cp1252" in reject.detail
-    assert read(path, encoding="cp1252")[0].text == "Été, enfin"
-
-
 def test_bad_lines_are_rejects_and_the_rest_is_kept(write, read, gist):
     lines = [
         b'{"text": "first"}',
@@ -294,13 +286,13 @@ PIECES = [b'"', b",", b"\n", b"\r", b"\t", b"\0", b"\xff", b"{", b"}", b"[", b'{
 
 @given(
     noise=st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=60).map(b"".join),
-    start=st.sampled_from([("a.csv", b"text,date\nfirst,\n"), ("a.jsonl", b'{"text": "first"}\n')]),
-    target=st.integers(5, 100),
+    start=st.sampled_from([("a.csv", "text,date\n" + "fïrst,\n" * 300), ("a.jsonl", '{"text": "fïrst"}\n' * 300)]),
+    target=st.integers(500, 2000),
 )
 def test_any_bytes_give_records_that_arrow_takes_and_rejects(write, read, noise, start, target):
-    path = write(start[0], start[1] + noise)
+    path = write(start[0], start[1].encode() + noise)
     outcomes = read(path)
-    assert outcomes[0].text == "first"
+    assert outcomes[0].text == "fïrst"
     assert read(path, target) == outcomes
     strings = [o.detail if isinstance(o, Reject) else o.text + "".join(o.metadata.values()) for o in outcomes]
     assert pa.array(strings).to_pylist() == strings

@@ -1,6 +1,6 @@
 import pytest
 
-from registra.text.forgetting import ascii_host, author_digest, domain_digest, forget_digests, url_digest
+from registra.text.forgetting import ascii_host, author_digest, domain_digest, forget_digests, page_digests, url_digest
 
 
 @pytest.mark.parametrize(
@@ -24,3 +24,19 @@ def test_a_forgotten_domain_covers_its_subdomains_in_either_alphabet():
 
 def test_an_author_has_no_letter_case():
     assert forget_digests(None, "Some_Name") == {author_digest("some_name")}
+
+
+@pytest.mark.parametrize(
+    ("url", "row", "covered"),
+    [
+        ("https://old.reddit.com/r/tea/comments/p1/a_title/c1/?context=3", (None, None, "c1", "t3_p1"), True),
+        ("https://www.reddit.com/r/tea/comments/p1/comment/c1/", (None, None, "c1", "t3_p1"), True),
+        ("https://redd.it/p1", (None, None, "p1", "t3_p1"), True),
+        ("https://www.reddit.com/r/tea/comments/p1/a_title/", (None, None, "c1", "t3_p1"), False),
+        ("https://x.com/ana/status/1234567890123456789?s=20", (None, None, "1234567890123456789"), True),
+        ("https://x.com/ana/status/12", ("https://mobile.twitter.com/user_1/status/12",), True),
+        ("https://x.com/ana/status/12", (None, None, "12"), False),
+    ],
+)
+def test_a_post_is_found_by_any_of_its_addresses(url, row, covered):
+    assert bool(page_digests(url) & forget_digests(*row)) is covered

@@ -3,20 +3,22 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
+from typing import NamedTuple
 
 from registra.sources.cells import fold, listed
 from registra.sources.records import BadRecord, Frame, Reason, Reject, bad_encoding, too_large
 from registra.sources.streams import Stream, encoding_of, is_decoded
-from registra.sources.workbooks import table_lines
+from registra.sources.workbooks import sheet_lines
 
 MAX_TITLE_LINES = 20
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 # In a table of one column, a comma or a semicolon is part of the text.
 _NO_SEPARATOR = "\x1f"
+_VALUE = re.compile(r"^\W*\d[\d\W]*$|[:.!]\s*$|: |\S@|://|\d{4}-\d\d|^sep=")
 _BAD_QUOTE = 'a quoted cell is not closed, or holds a quote that is not doubled: write " as "" inside quotes'
 
 Wanted = Callable[[Sequence[str]], Sequence[str]]
@@ -27,7 +29,9 @@ class NoHeader(Exception):
     """Its message lists the cells of the line that is most like a header."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        super().__init__(listed(cells))
+        # The message is stored in `runs`, and a file without a header may start with a person's details.
+        has_values = any("@" in cell.lstrip("@ ") or "://" in cell for cell in cells)
+        super().__init__("the values of its first row (add a header)" if has_values else listed(cells))
         self.cells = cells
 
 
@@ -63,11 +67,27 @@ class _Lines:
 
 
 def delimited_frames(stream: Stream, encoding: str, limit: int, wanted: Wanted) -> Iterator[Frame | Reject]:
-    """The rows under the first line in which `wanted` finds the columns that it needs."""
+    """The rows under the first line in which `wanted` finds the columns that it needs, in each sheet that has one.
+
+    Positions count on through those sheets."""
     csv.field_size_limit(max(csv.field_size_limit(), limit))
     encoding = encoding_of(stream, encoding)
-    feed = _Lines(table_lines(stream, encoding, limit), limit)
+    lines_before, lacking = 0, []
+    for sheet in sheet_lines(stream, encoding, limit):
+        try:
+            lines_before = yield from _sheet_frames(_Lines(sheet, limit), lines_before, encoding, limit, wanted)
+        except NoHeader as error:
+            lacking.append(error)
+    if not lines_before:
+        raise lacking[0] if lacking else NoHeader([])
+
+
+def _sheet_frames(
+    feed: _Lines, lines_before: int, encoding: str, limit: int, wanted: Wanted
+) -> Generator[Frame | Reject, None, int]:
+    """Returns the position of the last line."""
     number, separator, header = _find_header(feed, wanted, encoding)
+    number += lines_before
     names = _unique_names(header, wanted(header))
     try:
         for span, cells in _rows(feed, separator, len(names), limit):
@@ -85,26 +105,60 @@ def delimited_frames(stream: Stream, encoding: str, limit: int, wanted: Wanted) 
                 yield Frame(position, dict(zip(names, cells + [""] * len(names), strict=False)))
     except BadRecord as error:
         yield error.at(number + 1)
+    return number
 
 
 def _find_header(feed: _Lines, wanted: Wanted, encoding: str) -> tuple[int, str, list[str]]:
     """The line on which the header ends, the separator, and the header's cells."""
     widest: list[str] = []
+    above: _OtherHeader | None = None
+    after_gap = False
     for number in range(1, MAX_TITLE_LINES + 2):
         feed.start_row()
         try:
             line = next(feed, "")
         except csv.Error:
             continue
-        for separator, cells, span in _readings(line, feed.upcoming):
+        readings = _readings(line, feed.upcoming)
+        for separator, cells, span in readings:
             if "\0" in line or (wanted(cells) and not is_decoded("".join(cells))):
                 raise bad_encoding(encoding)
             if wanted(cells) and not _is_title(cells, feed, wanted):
+                if above and above.has_row(readings, after_gap):
+                    raise NoHeader(above.cells)
                 for _ in range(span - 1):
                     feed.waiting.popleft()
                 return number + span - 1, separator if len(cells) > 1 else _NO_SEPARATOR, cells
             widest = widest if len(widest) > 1 else max(widest, cells, key=len)
-    raise NoHeader(widest)
+        is_wider = readings and len(readings[0][1]) > (len(above.cells) if above else 0)
+        if not line.strip(",;\t| \n"):
+            after_gap = True
+        elif is_wider and _is_header_like(line, *readings[0][:2]):
+            above, after_gap = _OtherHeader(*readings[0][:2]), False
+    raise NoHeader(above.cells if above and len(above.cells) >= len(widest) else widest)
+
+
+class _OtherHeader(NamedTuple):
+    """A line of names that lacks the wanted columns. A cell below it may by chance say `comment` or `text`."""
+
+    separator: str
+    cells: list[str]
+
+    def has_row(self, readings: Sequence[tuple[str, list[str], int]], after_gap: bool) -> bool:
+        """Whether a line is a row of this header's table, rather than a header under a title."""
+        if len(self.cells) == 1:
+            return not after_gap and len(readings[0][1]) == 1 and fold(readings[0][1][0]) not in ("text", "url")
+        cells = next((cells for separator, cells, _ in readings if separator == self.separator), [])
+        fits = not "".join(cells[len(self.cells) :]).strip()
+        return fits and (not after_gap or any(map(_VALUE.search, cells)))
+
+
+def _is_header_like(line: str, separator: str, cells: Sequence[str]) -> bool:
+    """A title has blank cells, a date, a colon, or a space after its comma. pandas leaves the first name blank."""
+    if len(cells) == 1:
+        return cells[0].strip().isidentifier()
+    is_phrase = len(cells) == 2 and f"{separator} " in line
+    return all(cell.strip() for cell in cells[1:]) and not any(map(_VALUE.search, cells)) and not is_phrase
 
 
 def _readings(line: str, upcoming: Callable[[], Iterable[str]] = tuple) -> list[tuple[str, list[str], int]]:

@@ -5,14 +5,16 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from registra.sources.cells import cell_text, fold, listed, match_columns, prose
 from registra.sources.dates import parse_time
 from registra.sources.options import IngestOptions, ReadOptions
+from registra.sources.people import People, author_of, name_of, names_in
+from registra.sources.personal import Holds, classify, is_post
 from registra.sources.pseudonyms import KEY_VARIABLE, Pseudonyms
 from registra.sources.records import BadRecord, Reason, Record, Reject, UnreadableInput
-from registra.sources.reddit import RedditParser, as_pushshift
+from registra.sources.reddit import RedditParser, account, as_pushshift, own_page, text_field, unescape
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +30,21 @@ COLUMNS = {
     "created_at": ("created_at", "created_utc", "created", "published_at", "timestamp", "date"),
     "fetched_at": ("fetched_at", "crawled_at", "date_download", "retrieved_on"),
 }
-_PROFILE_NAMES = ("screen_name", "username", "handle", "login", "name", "id")
-_JSON_FIELD = re.compile(r'("(\w+)": ")([^"]+)')
-_NAMES_A_USER = re.compile(r"(?:author|user|speaker|screen)(?:full|display)?(?:name|id|idstr|handle|email)?$")
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d\d")
-_REMEMBERED_IDS = 100_000
 
 
 class KeyNeeded(UnreadableInput):
     """The file names its authors, and no key was given."""
+
+
+class _Origin(NamedTuple):
+    """Where a row is from, which its record and its reject say alike."""
+
+    source_id: str | None
+    url: str | None
+    author: str | None
+    thread_id: str | None
+    given_url: str | None = None
 
 
 def document_columns(options: IngestOptions) -> dict[str, Sequence[str]]:
@@ -62,121 +70,129 @@ class RowParser:
         columns = document_columns(options.ingest)
         self._match = lru_cache(64)(lambda header: match_columns(header, columns))
         self._named = [name for name in ("id", "url", "author") if getattr(options.ingest, f"{name}_column")]
-        self._warned: set[str] = set()
-        self._first_lines: dict[tuple[str, str | None], int] = {}
+        self._has_warned = False
 
     def parse(self, position: int, cells: Mapping[str, Any]) -> Record | Reject:
         if post := as_pushshift(cells):
+            return self._dumped_post(position, post, cells)
+        try:
+            return self._row(position, cells)
+        except RecursionError:
+            raise BadRecord(Reason.TOO_DEEP, "a value is nested hundreds of levels deep") from None
+
+    def _dumped_post(self, position: int, post: Mapping[str, Any], cells: Mapping[str, Any]) -> Record | Reject:
+        if not (self._options.text_column or self._options.author_column):
             return self._reddit.parse(position, post, self._pseudonyms)
         found = self._match(tuple(cells))
-        if "text" not in found and "html" not in found:
-            own_id = cell_text(cells[found["id"]]) if "id" in found else None
-            return missing_column("text", listed(cells), self._options).at(position, own_id)
-        for name in self._named:
-            if name not in found:
-                raise missing_column(name, listed(cells), self._options)
-        rest = dict(cells)
-        if isinstance(profile := rest.get(found.get("author", "")), dict):
-            rest[found["author"]] = next(filter(None, map(profile.get, _PROFILE_NAMES)), None)
-        text = prose(rest.pop(found["text"])) if "text" in found else None
-        html = rest.pop(found["html"], None) if "html" in found else None
-        page = None if text else html if isinstance(html, bytes) else (prose(html) or "").encode()
+        if "text" not in found:
+            raise missing_column("text", listed(cells), self._options)
+        if self._options.author_column and "author" in found:
+            post = {**post, "author": cells[found["author"]]}
+        text_column = found["text"] if self._options.text_column else None
+        return self._reddit.parse(position, {**cells, **post}, self._pseudonyms, text_column)
+
+    def _row(self, position: int, cells: Mapping[str, Any]) -> Record | Reject:
+        found = self._match(tuple(cells))
+        rest: dict[Any, Any] = dict(cells)
+        on_reddit = "community" in found and fold(found["community"]) == "subreddit"
+        text_header = self._text_header(cells, found, on_reddit)
+        text, html = rest.pop(text_header, None), rest.pop(found.get("html"), None)
+        author = name_of(cells[found["author"]]) if "author" in found else author_of(rest)
+        author = account(author) if on_reddit else author
+        people = self._people(rest, author, "author" in found, on_reddit)
+        given = {name: (cell_text(rest[header]) or "").strip() for name, header in found.items() if header in rest}
+        rest = {header: cell for header, cell in rest.items() if header not in found.values()}
+        origin = self._origin(position, given, author, people)
+        community, title = given.get("community", ""), given.get("title", "")
+        try:
+            self._require_columns(cells, found)
+            text = prose(text)
+            if on_reddit and (text or not html):
+                text = self._reddit.accepted_text(text, author, community, fold(text_header or "") != "selftext")
+                title = unescape(title)
+            page = None if text else html if isinstance(html, bytes) else prose(html)
+            if not text and not page:
+                raise BadRecord(Reason.NO_TEXT, "the text is empty")
+        except BadRecord as error:
+            return Reject(position, error.reason, str(error), **origin._asdict())
+        if people and self._pseudonyms:
+            text, title, rest = text and people.in_text(text), people.in_text(title), people.in_cells(rest)
+            page = people.in_text(page) if isinstance(page, str) else page
+            community = own_page(community, self._pseudonyms) if on_reddit else people.in_text(community)
         metadata = {name: value.strip() for name, cell in rest.items() if (value := cell_text(cell))}
-        given = {name: metadata.pop(header) for name, header in found.items() if header in metadata}
-        created_at, fetched_at = (
-            self._time(position, name, given, found, metadata) for name in ("created_at", "fetched_at")
-        )
-        if "author" in found and (pseudonyms := self._pseudonyms):
-            text = text and pseudonyms.in_text(text)
-            _hide_names(given, metadata, pseudonyms)
-        if not text and not page:
-            return Reject(position, Reason.NO_TEXT, "the text is empty", given.get("id"), given.get("url"))
-        if "id" in given:
-            self._check_id(position, given["id"], given.get("url"))
         return Record(
             position,
             text=text,
-            html=page,
-            charset="utf-8" if page and not isinstance(html, bytes) else None,
-            url=given.get("url"),
-            title=given.get("title"),
-            source_id=given.get("id"),
-            author=given.get("author"),
-            thread_id=given.get("thread_id"),
-            community=given.get("community"),
-            created_at=created_at,
-            fetched_at=fetched_at,
+            html=page.encode() if isinstance(page, str) else page,
+            charset="utf-8" if isinstance(page, str) else None,
+            title=title or None,
+            community=community or None,
+            created_at=self._time(position, given.get("created_at"), found.get("created_at"), metadata),
+            fetched_at=self._time(position, given.get("fetched_at"), found.get("fetched_at"), metadata),
             metadata=metadata,
+            **origin._asdict(),
         )
+
+    def _text_header(self, cells: Mapping[str, Any], found: Mapping[str, str], on_reddit: bool) -> str | None:
+        selftext = on_reddit and next((header for header in cells if fold(header) == "selftext"), None)
+        if selftext and "text" in found and not self._options.text_column:
+            return text_field(cells, found["text"], selftext)
+        return found.get("text")
+
+    def _require_columns(self, cells: Mapping[str, Any], found: Mapping[str, str]) -> None:
+        absent = [name for name in self._named if name not in found]
+        if "text" not in found and "html" not in found:
+            absent.insert(0, "text")
+        if absent:
+            raise missing_column(absent[0], listed(cells), self._options)
+
+    def _people(self, cells: Mapping[str, Any], author: str | None, has_author: bool, on_reddit: bool) -> People | None:
+        """None if names stay as they are: the row is not about people, or pseudonyms are switched off."""
+        if not self._options.pseudonyms:
+            return None
+        names = names_in(cells)
+        if (has_author or on_reddit or names or _has_people(tuple(cells))) and (pseudonyms := self._pseudonyms):
+            return People(pseudonyms, names, author, on_reddit)
+        return None
+
+    def _origin(self, position: int, given: Mapping[str, str], author: str | None, people: People | None) -> _Origin:
+        own_id, url, thread = (given.get(name) or None for name in ("id", "url", "thread_id"))
+        if own_id and _ROUNDED_ID.fullmatch(own_id):
+            problem = (
+                f"the id {own_id[:40]} has lost digits, as in a spreadsheet: export the column as text, or remove it"
+            )
+            raise UnreadableInput(f"cannot read {self._uri}, line {position}: {problem}")
+        if not (people and self._pseudonyms):
+            return _Origin(own_id, url, author, thread)
+        if own_id and people.is_name(own_id) and (own_id == given.get("author") or "@" in own_id):
+            own_id = self._pseudonyms.of(own_id)
+        own_id, hidden_url, thread = (value and people.in_url(value) for value in (own_id, url, thread))
+        return _Origin(own_id, hidden_url, author and self._pseudonyms.of(author), thread, url)
 
     @cached_property
     def _pseudonyms(self) -> Pseudonyms | None:
         if not self._options.pseudonyms:
             return None
         if self._key is None:
-            raise KeyNeeded(f"{self._uri} names authors: set {KEY_VARIABLE} to a secret for their pseudonyms")
+            secret = "a secret for their pseudonyms (the content of your pseudonym.key, if you have one)"
+            raise KeyNeeded(f"{self._uri} names people: set {KEY_VARIABLE} to {secret}")
         return Pseudonyms(self._key)
 
-    def _check_id(self, position: int, name: str, url: str | None) -> None:
-        """Ids are text, since `007` and `1.10` are ids too. So what a spreadsheet did to them is told, not undone."""
-        if _ROUNDED_ID.fullmatch(name):
-            remedy = "export the column as text, or remove it"
-            raise BadRecord(Reason.MALFORMED, f"the id {name[:40]} has lost digits, as in a spreadsheet: {remedy}")
-        if name.endswith(".0") and name[:-2].isdigit():
-            problem = f"the id {name[:40]} is not the same as {name[:-2][:40]}"
-            self._warn(position, problem, "if earlier files have such ids, export the column as whole numbers")
-        if first := self._first_lines.get((name, url)):
-            problem = f"line {first} has the id {name[:40]!r} too, so `corpus` gets only one version of it"
-            self._warn(position, problem, "if these are different texts, give each its own id or remove the column")
-        elif len(self._first_lines) < _REMEMBERED_IDS and len(name) + len(url or "") < 500:
-            self._first_lines[name, url] = position
-
-    def _warn(self, position: int, problem: str, remedy: str) -> None:
-        if remedy not in self._warned:
-            self._warned.add(remedy)
-            log.warning("%s, line %d: %s; %s", self._uri, position, problem, remedy)
-
     def _time(
-        self, position: int, name: str, given: dict[str, str], found: Mapping[str, str], metadata: dict[str, str]
+        self, position: int, written: str | None, header: str | None, metadata: dict[str, str]
     ) -> datetime | None:
-        written = given.pop(name, None)
-        moment = written and parse_time(written, self._options.day_first)
-        if written and not moment:
-            metadata[found[name]] = written
-            remedy = "write dates like 2024-01-31, or set ingest.day_first"
-            self._warn(position, f"the date {written[:40]!r} is unclear and stays in metadata", remedy)
-        return moment or None
+        moment = parse_time(written, self._options.day_first)
+        if written and header and not moment:
+            metadata[header] = written
+            if not self._has_warned:
+                self._has_warned = True
+                problem = f"the date {written[:40]!r} is unclear and stays in metadata"
+                remedy = "write dates like 2024-01-31, or set ingest.day_first"
+                log.warning("%s, line %d: %s; %s", self._uri, position, problem, remedy)
+        return moment
 
 
-def _hide_names(given: dict[str, str], metadata: dict[str, str], pseudonyms: Pseudonyms) -> None:
-    author = given.pop("author", None)
-    name = (author or "").removeprefix("@").lower()
-    hidden = pseudonyms.of(author) if author else None
-
-    def hide_field(field: re.Match[str]) -> str:
-        return field[1] + pseudonyms.of(field[3]) if _names_a_user(field[2]) else field[0]
-
-    for values in (given, metadata):
-        for column, value in values.items():
-            if values is metadata and _names_a_user(column):
-                values[column] = pseudonyms.of(value)
-                continue
-            value = _JSON_FIELD.sub(hide_field, pseudonyms.in_text(value))
-            if hidden and name in value.lower() and (values is metadata or column == "url"):
-                value = _hide_word(value, name, hidden, in_path=column == "url")
-            values[column] = value
-    if hidden:
-        given["author"] = hidden
-
-
-@lru_cache(1024)
-def _names_a_user(column: str) -> bool:
-    return bool(_NAMES_A_USER.search(fold(column)))
-
-
-def _hide_word(value: str, name: str, hidden: str, in_path: bool) -> str:
-    """A newspaper may be the author of its own pages, so a URL keeps its host."""
-    if name.isdigit():
-        return value
-    before = r"(?<=[^/][/~])" if in_path else r"(?<!\w)"
-    return re.sub(rf"{before}{re.escape(name)}(?!\w)", hidden, value, flags=re.IGNORECASE)
+@lru_cache(64)
+def _has_people(header: tuple[str, ...]) -> bool:
+    """True also for a row whose personal cells are blank, so that all the rows of a table are treated alike."""
+    return Holds.PERSON in classify(header, is_row=True).values() or is_post(header)

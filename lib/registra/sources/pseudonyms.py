@@ -7,20 +7,15 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 import click
 
 from registra.errors import UsageError
 
 KEY_VARIABLE = "REGISTRA_PSEUDONYM_KEY"
+PSEUDONYM = re.compile(r"user_[0-9a-f]{16}")
 _MIN_KEY_LENGTH = 16
-# Markdown escapes the underscores of a name.
-_MENTION = re.compile(
-    r"(?P<reddit>(?<![^\W_])(?:u\\?/|r/u\\?_)|(?:reddit\.com|(?<![^\s(\[]))/user/)(?P<redditor>(?:[A-Za-z0-9-]|\\?_){3,})"
-    r"|(?P<other>(?<![\w@])@(?!\d+(?:[ap]m|h|u|k)?\b)|\b(?:twitter|x)\.com/)(?P<handle>(?:\w|\\_|-(?=\w))+)",
-    re.IGNORECASE,
-)
-_MARKS = ("u/", "u\\/", "/u", "twitter.com/", "x.com/")  # far quicker to look for than the pattern
 
 
 def key_file() -> Path:
@@ -56,14 +51,14 @@ class Pseudonyms:
         digest.update(name.strip().removeprefix("@").removeprefix("/").removeprefix("u/").casefold().encode())
         return f"user_{digest.hexdigest()}"
 
-    def in_text(self, text: str) -> str:
-        """The text with a pseudonym in each `u/name`, `@name` and link to a profile."""
-        may_mention = "@" in text or ("/" in text and any(mark in text.lower() for mark in _MARKS))
-        return _MENTION.sub(self._replace, text) if may_mention else text
-
-    def _replace(self, mention: re.Match[str]) -> str:
-        name = mention["redditor"] or mention["handle"]
-        return (mention["reddit"] or mention["other"]) + self.of(name.replace("\\", ""))
+    def names_in(self, url: str) -> dict[str, str]:
+        """From its pseudonym to each part of an address that could be a name, so that a stored URL can be read back."""
+        url = unquote(url)
+        starts = [mark.end() for mark in re.finditer(r"[/~=@]|(?<=/u)_", url)]
+        ends = [word.end() for word in re.finditer(r"\w+", url)]
+        spans = (url[start:end] for start in starts for end in ends if 0 < end - start < 100)
+        parts = {span for span in spans if "/" not in span and not span.startswith("@")}
+        return {self.of(name): part for part in parts for name in (part, part.replace("-", " "))}
 
 
 def _read_or_make(file: Path) -> str:

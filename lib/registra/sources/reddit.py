@@ -6,6 +6,7 @@ from typing import Any
 
 from registra.sources.cells import cell_text, prose
 from registra.sources.dates import parse_time
+from registra.sources.mentions import replace_mentions
 from registra.sources.options import RedditOptions
 from registra.sources.pseudonyms import Pseudonyms
 from registra.sources.records import BadRecord, Reason, Record, Reject
@@ -42,6 +43,26 @@ def as_pushshift(cells: Mapping[str, Any]) -> Mapping[str, Any] | None:
     }
 
 
+def text_field(post: Mapping[str, Any], body: str = "body", selftext: str = "selftext") -> str:
+    """The field that has the text. A table of both comments and submissions has both, and leaves one blank."""
+    if selftext not in post:
+        return body
+    comment = cell_text(post.get(body))
+    if cell_text(post[selftext]):
+        return selftext if comment in (None, "NA", "nan") else body
+    return body if comment or (post.get(body) is not None and not cell_text(post.get("title"))) else selftext
+
+
+def account(author: str | None) -> str | None:
+    """None for an account that was deleted."""
+    return None if author is None or _GONE.fullmatch(author) else author.strip()
+
+
+def own_page(community: str, pseudonyms: Pseudonyms) -> str:
+    """A user's own page is a subreddit that has their name."""
+    return f"u_{pseudonyms.of(community[2:])}" if community.startswith("u_") else community
+
+
 def looks_like_bot(name: str) -> bool:
     """RemindMeBot, haiku_bot and sneakpeekbot do; Abbot and botanist do not."""
     if "bot" not in name.lower():
@@ -61,36 +82,26 @@ class RedditParser:
             for names in (options.subreddits, options.bots, options.not_bots)
         )
 
-    def parse(self, position: int, post: Mapping[str, Any], pseudonyms: Pseudonyms | None) -> Record | Reject:
-        """No reject names a user."""
+    def parse(
+        self, position: int, post: Mapping[str, Any], pseudonyms: Pseudonyms | None, text_column: str | None = None
+    ) -> Record | Reject:
+        """`text_column` is the field that the user named in place of the body."""
         own_id = _bare(post.get("id") or post.get("name"))
-        try:
-            return self._record(position, own_id, post, pseudonyms)
-        except BadRecord as error:
-            return error.at(position, own_id)
-
-    def _record(
-        self, position: int, own_id: str | None, post: Mapping[str, Any], pseudonyms: Pseudonyms | None
-    ) -> Record:
+        name = account(cell_text(post.get("author")))
+        author = pseudonyms.of(name) if name and pseudonyms else name
         community = cell_text(post["subreddit"]) or ""
-        if self._subreddits and community.lower() not in self._subreddits:
-            raise BadRecord(Reason.COMMUNITY, "not in reddit.subreddits")
-        is_comment = post.get("body") is not None or "selftext" not in post
-        text = _unescape(prose(post["body" if is_comment else "selftext"]) or "")
-        if not text or text.isspace():
-            raise BadRecord(Reason.NO_TEXT, "an empty comment" if is_comment else "a submission with only a title")
-        if _GONE.fullmatch(text):
-            raise BadRecord(Reason.DELETED, text.strip())
-        author = cell_text(post.get("author"))
-        author = None if author is None or _GONE.fullmatch(author) else author.strip()
-        self._refuse_bot(author or "", text)
-        title = None if is_comment else _unescape(cell_text(post.get("title")) or "") or None
+        field = text_field(post)
+        is_comment = field == "body"
+        try:
+            text = self.accepted_text(prose(post[text_column or field]), name, community, is_comment)
+        except BadRecord as error:
+            return Reject(position, error.reason, str(error), own_id, author=author)
+        title = None if is_comment else unescape(cell_text(post.get("title")) or "") or None
         if pseudonyms:
-            text = pseudonyms.in_text(text)
-            title = title and pseudonyms.in_text(title)
-            author = author and pseudonyms.of(author)
-            if community.startswith("u_"):  # a user's own page
-                community = f"u_{pseudonyms.of(community[2:])}"
+            listed = (name.lower(),) if name else ()
+            text = replace_mentions(text, pseudonyms.of, listed, on_reddit=True)
+            title = title and replace_mentions(title, pseudonyms.of, listed, on_reddit=True)
+            community = own_page(community, pseudonyms)
         thread = _bare(post.get("link_id")) if is_comment else own_id
         metadata = {name: value for name in _KEPT_FIELDS if name in post and (value := cell_text(post[name]))}
         metadata["kind"] = "comment" if is_comment else "submission"
@@ -110,6 +121,18 @@ class RedditParser:
             metadata=metadata,
         )
 
+    def accepted_text(self, written: str | None, author: str | None, community: str, is_comment: bool) -> str:
+        """The text without Reddit's escapes. Raises BadRecord, which names no user, for one that is not kept."""
+        if self._subreddits and community.lower().removeprefix("r/") not in self._subreddits:
+            raise BadRecord(Reason.COMMUNITY, "not in reddit.subreddits")
+        text = unescape(written or "")
+        if not text or text.isspace():
+            raise BadRecord(Reason.NO_TEXT, "an empty comment" if is_comment else "a submission with only a title")
+        if _GONE.fullmatch(text):
+            raise BadRecord(Reason.DELETED, text.strip())
+        self._refuse_bot(author or "", text)
+        return text
+
     def _refuse_bot(self, author: str, text: str) -> None:
         if not self._reject_bots or author.lower() in self._people:
             return
@@ -127,6 +150,6 @@ def _bare(identifier: Any) -> str | None:
     return text and text.strip().removeprefix("t1_").removeprefix("t3_")
 
 
-def _unescape(text: str) -> str:
+def unescape(text: str) -> str:
     """Reddit escapes only these, and some dumps have undone it already."""
     return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], text) if "&" in text else text

@@ -1,10 +1,11 @@
 """Cuts an input into splits that executors read side by side. The records do not depend on the cuts."""
 
+import codecs
 import os
 import secrets
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
@@ -13,6 +14,7 @@ from registra.sources.archives import archive_frames, record_cuts
 from registra.sources.chunks import read_chunk, write_chunks
 from registra.sources.delimited import NoHeader, delimited_frames
 from registra.sources.documents import KeyNeeded, RowParser, missing_column, text_headers
+from registra.sources.encodings import ENCODED_FORMATS, file_encoding
 from registra.sources.formats import FORMATS
 from registra.sources.json_lines import cells_of, has_byte_lines, json_frames, line_cuts, line_frames
 from registra.sources.listing import Input
@@ -35,6 +37,8 @@ from registra.sources.streams import (
 # A file that opens with this many such rejects, or has nothing else, is not what its name says.
 _PROBE_RECORDS = 100
 _PREVIEWED_FILES = 20
+# In JSON, any row may be the first with an author. The driver reads this many of a run's rows to find one.
+_ROWS_SEARCHED_FOR_PEOPLE = 50_000
 _NOT_UNDERSTOOD = {Reason.MALFORMED, Reason.BAD_ENCODING, Reason.DAMAGED, Reason.TRUNCATED, Reason.MISSING_COLUMN}
 
 
@@ -57,15 +61,17 @@ def read_options(inputs: Sequence[Input], ingest: IngestOptions, reddit: RedditO
 
     Reading the tables' first rows here also shows the user their warnings, which on an executor nobody sees.
     """
-    options = ReadOptions(ingest, reddit)
+    options, spare_rows = ReadOptions(ingest, reddit), _ROWS_SEARCHED_FOR_PEOPLE
     tables = (file for file in inputs if file.format and FORMATS[file.format].is_table)
     for number, file in enumerate(tables):
         if ingest.pseudonyms and not options.key:
-            if KEY_VARIABLE not in os.environ and not _needs_key(file, options):
-                continue
+            if KEY_VARIABLE not in os.environ:
+                with suppress(KeyNeeded):
+                    spare_rows -= _preview(file, options, max(spare_rows, _PROBE_RECORDS))
+                    continue
             options = ReadOptions(ingest, reddit, pseudonym_key())
         if number < _PREVIEWED_FILES:
-            _needs_key(file, options)
+            _preview(file, options, _PROBE_RECORDS)
     return options
 
 
@@ -74,7 +80,7 @@ def plan_splits(file: Input, target_bytes: int, scratch_uri: str, options: ReadO
     whole = Split(file, file.size)
     if file.size <= target_bytes or file.format in ("html", "text"):
         return [whole]
-    with closing(read_split(whole, options)) as records:
+    with closing(_probed(whole, options)) as records:
         next(records, None)  # an unreadable file is refused here, once
     with open_stored(file.uri) as stored:
         ranges = _ranges(file, stored, target_bytes, options.ingest)
@@ -88,6 +94,13 @@ def plan_splits(file: Input, target_bytes: int, scratch_uri: str, options: ReadO
 
 def read_split(split: Split, options: ReadOptions) -> Generator[Record | Reject, None, None]:
     """Streams the records and rejects. Raises UnreadableInput if the file cannot be read at all."""
+    file, is_whole = split.input, split == Split(split.input, split.input.size)
+    if is_whole and file.format in ENCODED_FORMATS:
+        file_encoding(file, options.ingest.encoding, options.ingest.max_record_bytes)
+    yield from _probed(split, options)
+
+
+def _probed(split: Split, options: ReadOptions) -> Generator[Record | Reject, None, None]:
     outcomes = _outcomes(split, options)
     if split == Split(split.input, split.input.size):
         opening: list[Reject] = []
@@ -105,28 +118,46 @@ def read_split(split: Split, options: ReadOptions) -> Generator[Record | Reject,
     yield from filter(None, outcomes)
 
 
-def _needs_key(file: Input, options: ReadOptions) -> bool:
+def _preview(file: Input, options: ReadOptions, most_rows: int) -> int:
+    """Returns how many rows it read. Raises KeyNeeded; any other fault is told when the file is read in earnest."""
     try:
-        list(islice(_outcomes(Split(file, file.size), options), _PROBE_RECORDS))
-    except UnreadableInput as error:
-        return isinstance(error, KeyNeeded)
-    return False
+        return sum(1 for _ in islice(_outcomes(Split(file, file.size), options), most_rows))
+    except KeyNeeded:
+        raise
+    except UnreadableInput:
+        return 0
 
 
 def _outcomes(split: Split, options: ReadOptions) -> Iterator[Record | Reject | None]:
     parse = _parser(split.input, options)
     for frame in read_chunk(split.chunk) if split.chunk else _frames(split, options.ingest):
         try:
-            yield frame if isinstance(frame, Reject) else parse(frame)
+            outcome = frame if isinstance(frame, Reject) else parse(frame)
         except BadRecord as error:
-            yield error.at(frame.position)
+            outcome = error.at(frame.position)
+        if isinstance(outcome, Reject) and outcome.reason == Reason.BAD_ENCODING:
+            _refuse_unless_damage(split.input, outcome, options.ingest)
+        yield outcome
+
+
+def _refuse_unless_damage(file: Input, reject: Reject, options: IngestOptions) -> None:
+    """A large file pays for the check of its encoding only once a piece of it has met a bad byte."""
+    if file.format in ENCODED_FORMATS and file_encoding(file, options.encoding, options.max_record_bytes) != "utf-8":
+        raise UnreadableInput(f"cannot read {file.uri}, line {reject.position}: {reject.detail}")
+
+
+def _encoding(file: Input, options: IngestOptions) -> str:
+    """`ingest.encoding` holds only for the files that are not UTF-8."""
+    if codecs.lookup(options.encoding).name == "utf-8" or file.format not in ENCODED_FORMATS:
+        return "utf-8"
+    return file_encoding(file, options.encoding, options.max_record_bytes)
 
 
 def _parser(file: Input, options: ReadOptions) -> Callable[[Frame], Record | Reject | None]:
     if file.format == "warc":
         return partial(parse_archived, limit=options.ingest.max_record_bytes)
     if file.format in ("html", "text"):
-        return partial(parse_file, file=file, encoding=options.ingest.encoding)
+        return partial(parse_file, file=file, encoding=_encoding(file, options.ingest))
     rows = RowParser(file.uri, options)
     return lambda frame: rows.parse(frame.position, cells_of(frame))
 
@@ -142,7 +173,7 @@ def _ranges(file: Input, stored: Stream, target_bytes: int, options: IngestOptio
         cuts = record_cuts(stored, limit, target_bytes)
     elif file.format == "parquet":
         cuts = row_cuts(stored, limit, target_bytes)
-    elif file.format == "jsonl" and has_byte_lines(stored, encoding_of(stored, options.encoding)):
+    elif file.format == "jsonl" and has_byte_lines(stored, encoding_of(stored, _encoding(file, options))):
         bounds = pairwise([(stored.tell(), 1), *line_cuts(stored, target_bytes)])
         return [Split(file, end - start, start, end, range(line, after)) for (start, line), (end, after) in bounds]
     else:
@@ -182,10 +213,11 @@ def _stream_frames(split: Split, stream: Stream, options: IngestOptions) -> Iter
     file, limit = split.input, options.max_record_bytes
     match file.format:
         case "jsonl":
-            yield from json_frames(stream, options.encoding, limit)
+            yield from json_frames(stream, _encoding(file, options), limit)
         case "csv" | "tsv":
+            wanted = partial(text_headers, options=options)
             try:
-                yield from delimited_frames(stream, options.encoding, limit, partial(text_headers, options=options))
+                yield from delimited_frames(stream, _encoding(file, options), limit, wanted)
             except NoHeader as error:
                 raise missing_column("text", str(error), options) from None
         case "parquet":

@@ -1,16 +1,15 @@
 """Excel workbooks as lines of CSV, so that their titles, headers and empty rows are read like any table's."""
 
-import logging
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 from registra.sources.cells import cell_text
 from registra.sources.records import BadRecord, Reason
 from registra.sources.streams import ZIP_MAGIC, Stream, text_lines
-
-log = logging.getLogger(__name__)
 
 # All its strings are held in memory at once.
 MAX_WORKBOOK_BYTES = 256 << 20
@@ -23,29 +22,39 @@ def is_workbook(stream: Stream) -> bool:
 
 
 def table_lines(stream: Stream, encoding: str, limit: int) -> Iterator[str | None]:
-    """Like `text_lines`. A workbook's row is one line, whatever its cells hold, and so keeps its number."""
+    """The lines of all the sheets, one after the other."""
+    return chain.from_iterable(sheet_lines(stream, encoding, limit))
+
+
+def sheet_lines(stream: Stream, encoding: str, limit: int) -> list[Iterator[str | None]]:
+    """Like `text_lines`, for each visible sheet; any other file is one sheet.
+
+    A workbook's row is one line, whatever its cells hold, and so keeps its number."""
     if not is_workbook(stream):
-        return text_lines(stream, encoding, limit)
-    lines = (",".join(map(_quoted, row)).rstrip(",") + "\n" for row in _rows(stream))
-    return (line if len(line) <= limit else None for line in lines)
-
-
-def _rows(stream: Stream) -> Iterator[tuple[Any, ...]]:
+        return [text_lines(stream, encoding, limit)]
     import openpyxl
 
     if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
         raise BadRecord(Reason.TOO_LARGE, f"the workbook unpacks to over {MAX_WORKBOOK_BYTES >> 20} MiB: save as CSV")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheets: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        if len(sheets) > 1:
-            log.warning("%s: only the first sheet, %r, is read", getattr(stream, "name", "a workbook"), sheets[0].title)
-        sheets[0].reset_dimensions()  # some programs state them wrongly
-        for number, row in enumerate(sheets[0].iter_rows(values_only=True)):
+    with _reading(), warnings.catch_warnings(action="ignore"):  # about styles and extensions
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        return [_lines(sheet, limit) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+
+
+def _lines(sheet: Any, limit: int) -> Iterator[str | None]:
+    with _reading():
+        sheet.reset_dimensions()  # some programs state them wrongly
+        for number, row in enumerate(sheet.iter_rows(values_only=True)):
             if number == _MAX_ROWS:
                 raise ValueError("more rows than a sheet can have")
-            yield row
+            line = ",".join(map(_quoted, row)).rstrip(",") + "\n"
+            yield line if len(line) <= limit else None
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # openpyxl has no error of its own
         if getattr(error, "errno", None):
             raise

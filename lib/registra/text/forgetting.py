@@ -1,9 +1,18 @@
 """The hashes by which a lake remembers what to keep out. Lakes store them, so the recipes never change."""
 
+import re
 from typing import Protocol
 
 from registra.text.digest import digest
 from registra.text.urls import canonical_url, domain_of
+
+# A post has many addresses, and a dump stores none of them. What they share is its id.
+_TWEET = re.compile(r"(?:[\w-]+\.)*(?:twitter|x)\.com/(?:[^/]+|i/web)/status(?:es)?/(\d+)")
+_REDDIT_POST = re.compile(
+    r"(?:(?:[\w-]+\.)*reddit\.com/(?:\w+/[^/]+/)?comments|redd\.it)/([a-z0-9]+)(?:/[^/?#]*/([a-z0-9]+))?"
+)
+# A shorter number could be anyone's own id.
+_TWEET_ID = re.compile(r"\d{15,20}")
 
 
 class Subject(Protocol):
@@ -15,11 +24,15 @@ class Subject(Protocol):
     def given_url(self) -> str | None: ...
     @property
     def author(self) -> str | None: ...
+    @property
+    def source_id(self) -> str | None: ...
+    @property
+    def thread_id(self) -> str | None: ...
 
 
 def url_digest(url: str) -> str:
     """The same with either scheme, and with or without `www.` or a last slash: forgetting errs towards more."""
-    place, _, query = canonical_url(url).partition("://")[2].removeprefix("www.").partition("?")
+    place, _, query = canonical_url(_whole(url)).partition("://")[2].removeprefix("www.").partition("?")
     return digest("url", place.rstrip("/"), query)
 
 
@@ -35,16 +48,37 @@ def ascii_host(url: str) -> str | None:
     return domain_of(canonical_url(url))
 
 
-def forget_digests(url: str | None, author: str | None) -> set[str]:
-    """Every entry of `forgotten` that would cover a text: its author, its URL, its domain and those above it."""
+def page_digests(url: str) -> set[str]:
+    """The entries that keep out one page or post, and no other."""
+    digests, place = {url_digest(url)}, url.strip().partition("://")[2].lower()
+    if tweet := _TWEET.match(place):
+        digests.add(digest("post", tweet[1]))
+    if post := _REDDIT_POST.match(place):
+        digests.add(digest("post", f"t3_{post[1]}", post[2] or post[1]))
+    return digests
+
+
+def forget_digests(
+    url: str | None, author: str | None = None, source_id: str | None = None, thread_id: str | None = None
+) -> set[str]:
+    """Every entry of `forgotten` that would cover a text: its author, its post, its URL, its domain and those above."""
     digests = {author_digest(author)} if author else set()
+    if source_id and thread_id and thread_id.startswith("t3_"):
+        digests.add(digest("post", thread_id, source_id.removeprefix("t1_").removeprefix("t3_")))
+    if source_id and _TWEET_ID.fullmatch(source_id):
+        digests.add(digest("post", source_id))
     if url:
-        url = url if "://" in url else f"http://{url}"
+        url = _whole(url)
         labels = (ascii_host(url) or "").split(".")
-        digests |= {url_digest(url), *(domain_digest(".".join(labels[at:])) for at in range(len(labels)))}
+        digests |= page_digests(url) | {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
     return digests
 
 
 def digests_of(subject: Subject) -> set[str]:
     """Every entry of `forgotten` that would cover a record as it is read."""
-    return forget_digests(subject.url, subject.author) | forget_digests(subject.given_url, None)
+    digests = forget_digests(subject.url, subject.author, subject.source_id, subject.thread_id)
+    return digests if subject.given_url == subject.url else digests | forget_digests(subject.given_url)
+
+
+def _whole(url: str) -> str:
+    return url if "://" in url else f"http://{url}"

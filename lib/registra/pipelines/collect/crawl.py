@@ -100,6 +100,16 @@ def commit_wave(job: Job) -> None:
     lake.remove(lake.path(JOURNALS, CRAWL))
 
 
+def redirect_targets(lake: Lake) -> set[str]:
+    """The pages that a forgotten URL led to, and that are not yet forgotten themselves."""
+    is_forgotten = forgotten_urls(lake)
+    arrived = (ds.field("kind") == "page") & ds.field("outcome").isin(["fetched", "not_modified"])
+    batches = lake.dataset(FETCHES).to_batches(["url", "requested_url", "redirects"], filter=arrived)
+    visits = (row for batch in batches for row in batch.to_pylist() if row["redirects"])
+    led_to = {row["url"] for row in visits if any(map(is_forgotten, [row["requested_url"], *row["redirects"]]))}
+    return {url for url in led_to if not is_forgotten(url)}
+
+
 def erase_collected(job: Job) -> None:
     """Remove what `forgotten` covers from the journals, the WARC files, `fetches` and `search_hits`."""
     lake, is_forgotten = job.lake, forgotten_urls(job.lake)
@@ -113,7 +123,7 @@ def erase_collected(job: Job) -> None:
 
     batches = lake.dataset(FETCHES).to_batches(["fetch_id", "archive", *single, *lists])
     rows = [row for batch in batches for row in batch.to_pylist() if names_one(row)]
-    # Archives go first: the rows are what says where to look. So a page that a forgotten URL led to goes too.
+    # Archives go first: the rows are what says where to look.
     stored = {row["url"] for row in rows if row["archive"]}
     for archive in {row["archive"] for row in rows} - {None}:
         if lake.files.exists(lake.path(archive)):

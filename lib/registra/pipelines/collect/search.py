@@ -107,7 +107,7 @@ def forgotten_urls(lake: Lake) -> Callable[[str], bool]:
     digests = frozenset(row["digest"] for row in lake.rows(FORGOTTEN))
     if not digests:
         return lambda url: False
-    return lambda url: not digests.isdisjoint(forget_digests(url, None))
+    return lambda url: not digests.isdisjoint(forget_digests(url))
 
 
 def _journal(lake: Lake) -> Journal:

@@ -4,57 +4,59 @@ It works from the whole `forgotten` table and deletes from `documents` last, so 
 
 import json
 import logging
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from registra.errors import RegistraError, UsageError
+from registra.errors import RegistraError
 from registra.lake import upkeep
 from registra.lake.frames import collect_arrow
-from registra.lake.store import Lake, Mark
+from registra.lake.store import Mark
 from registra.lake.tables import declared_tables
 from registra.lake.tables.records import FORGOTTEN, MODELS, REJECTS
 from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
-from registra.pipelines.collect.crawl import erase_collected
+from registra.pipelines.collect.crawl import commit_wave, erase_collected, redirect_targets
 from registra.pipelines.corpus.batch import commit_changes, next_batch
-from registra.pipelines.corpus.ingest import PLAIN, finish_interrupted_batch, refuse_other_authors, stored_authors
+from registra.pipelines.corpus.ingest import finish_interrupted_batch
 from registra.pipelines.corpus.labelling import refresh_corpus
 from registra.pipelines.incremental import INGEST, WORK, checkpoint
 from registra.pipelines.job import Job
 from registra.pipelines.style.triplets import mark_stale
 from registra.pipelines.upkeep.check import UNFINISHED_FORGET
-from registra.sources.pseudonyms import Pseudonyms, pseudonym_key
+from registra.pipelines.upkeep.forget_requests import SUBJECT, asked_digests, covered_by, stored_with_pseudonyms
+from registra.sources.pseudonyms import PSEUDONYM
 from registra.stages import standing
-from registra.stages.batches import map_batches
 from registra.text.digest import digest
-from registra.text.forgetting import ascii_host, author_digest, domain_digest, forget_digests, url_digest
-from registra.text.urls import domain_of
+from registra.text.forgetting import page_digests
 
 log = logging.getLogger(__name__)
 
 
 def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Sequence[str]) -> dict[str, Any]:
     lake = job.lake
-    known = {row["digest"] for row in lake.rows(FORGOTTEN)}
-    asked = set(_digests(lake, urls, domains, authors))
+    asked = set(asked_digests(lake, urls, domains, authors))
+    finish_interrupted_batch(job)
+    hidden = stored_with_pseudonyms(job, urls)
     # Once the texts are gone, nothing else could tell a second try which models learned from them.
     note, answer = lake.path(*UNFINISHED_FORGET), lake.path("_forgets", f"{digest(*sorted(asked))}.json")
     saved = [path for path in (note, answer) if lake.files.exists(path)]
     earlier = json.loads(lake.files.cat_file(saved[0])) if saved else [[], []]
     lake.write_file(note, json.dumps(earlier).encode())
-    if new := sorted(asked - known):
-        lake.append_rows(FORGOTTEN, [{"digest": entry, "run_id": job.run_id} for entry in new])
-    finish_interrupted_batch(job)
+    _keep_out(job, asked | hidden)
+    commit_wave(job)
+    while led_to := redirect_targets(lake):
+        _keep_out(job, {entry for url in led_to for entry in page_digests(url)})
+    known = {row["digest"] for row in lake.rows(FORGOTTEN)}
     frames = job.frames
 
     with job.step("find"):
-        documents = frames.read(DOCUMENTS).select("doc_id", "url", "author")
-        found = _covered(documents, known | asked).cache()
+        documents = frames.read(DOCUMENTS).select("doc_id", *SUBJECT)
+        found = covered_by(documents, known).cache()
         covered = collect_arrow(found)
         models, unchecked = (sorted({*a, *b}) for a, b in zip(earlier, _trained_on(job, covered), strict=True))
         lake.write_file(note, json.dumps([models, unchecked]).encode())
@@ -67,8 +69,7 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
     with job.step("delete"):
         erase_collected(job)
         if lake.count(REJECTS):
-            rejects = frames.read(REJECTS).selectExpr("url", "CAST(NULL AS STRING) AS author").where("url IS NOT NULL")
-            frames.delete(REJECTS, _covered(rejects.distinct(), known | asked).select("url"))
+            _delete_rejects(job, known)
         if covered:
             _delete_documents(job, found)
         found.unpersist()
@@ -81,31 +82,19 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
     return {"deleted": deleted, "models_trained_on_it": models, "models_unchecked": unchecked}
 
 
-def _digests(lake: Lake, urls: Sequence[str], domains: Sequence[str], authors: Sequence[str]) -> Iterator[str]:
-    for url in urls:
-        if not domain_of(url):
-            raise UsageError(f"--url {url}: write the whole address, with https://")
-        yield url_digest(url)
-    for domain in domains:
-        name = domain.rpartition("://")[2].rstrip("/")
-        if "." not in name or "/" in name or not (host := ascii_host(f"http://{name}")):
-            raise UsageError(f"--domain {domain}: write a host such as example.com; for one page, use --url")
-        yield domain_digest(host)
-    for author in authors:
-        # A name's plain hash could be guessed, so a lake with pseudonyms never holds it.
-        if re.fullmatch(r"user_[0-9a-f]{16}", author) or stored_authors(lake) in (None, PLAIN):
-            yield author_digest(author.strip())
-        if stored_authors(lake) != PLAIN:
-            refuse_other_authors(lake, key := pseudonym_key())
-            yield author_digest(Pseudonyms(key).of(author))
+def _keep_out(job: Job, digests: set[str]) -> None:
+    if new := sorted(digests - {row["digest"] for row in job.lake.rows(FORGOTTEN)}):
+        job.lake.append_rows(FORGOTTEN, [{"digest": entry, "run_id": job.run_id} for entry in new])
 
 
-def _covered(rows: DataFrame, digests: set[str]) -> DataFrame:
-    def step(batch: pa.Table) -> Iterator[pa.Table]:
-        subjects = zip(batch["url"].to_pylist(), batch["author"].to_pylist(), strict=True)
-        yield batch.filter([not digests.isdisjoint(forget_digests(url, author)) for url, author in subjects])
-
-    return map_batches(rows, step, pa.schema((name, pa.string()) for name in rows.columns))
+def _delete_rejects(job: Job, digests: set[str]) -> None:
+    rejects = job.frames.read(REJECTS)
+    # An older release gave a reject no author, but may have left their pseudonym in its address.
+    in_url = F.when(F.col("author").isNull(), F.regexp_extract("url", PSEUDONYM.pattern, 0))
+    by_url = covered_by(rejects.select("url", in_url.alias("author")).distinct(), digests).select("url")
+    for keys in (by_url, covered_by(rejects.select("author").distinct(), digests)):
+        if not keys.isEmpty():
+            job.frames.delete(REJECTS, keys)
 
 
 def _trained_on(job: Job, documents: pa.Table) -> tuple[list[str], list[str]]:
