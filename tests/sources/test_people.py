@@ -112,6 +112,12 @@ def test_one_person_has_one_pseudonym_as_author_in_a_mention_and_in_an_address(w
     assert json.loads(toot.metadata["mentions"])[0]["url"] == f"https://far.example/@{BO}"
 
 
+def test_a_number_stands_for_the_profile_that_the_row_gives(write, read):
+    chat = {"content": "<@42> hi", "author": "ana_zed", "mentions": [{"id": "42", "username": "bo_zed"}]}
+    tweet, message = read(write("a.jsonl", "\n".join(map(json.dumps, [ROWS["twitter 2"], chat]))))
+    assert (tweet.author, message.text) == (ANA, f"<@{BO}> hi")
+
+
 def test_a_pseudonym_keeps_the_value_that_lakes_hold():
     assert ANA == "user_7e390d93c777f915"
 

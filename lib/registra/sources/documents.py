@@ -152,7 +152,7 @@ class RowParser:
             return None
         names = names_in(cells)
         if (has_author or on_reddit or names or _has_people(tuple(cells))) and (pseudonyms := self._pseudonyms):
-            return People(pseudonyms, names, author, on_reddit)
+            return People(pseudonyms, cells, names, author, on_reddit)
         return None
 
     def _origin(self, position: int, given: Mapping[str, str], author: str | None, people: People | None) -> _Origin:

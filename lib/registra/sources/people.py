@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -47,7 +48,21 @@ def author_of(cells: Mapping[str, Any]) -> str | None:
     """The author of a row that has no author column."""
     kinds = classify(tuple(cells), is_row=True)
     people = (cells[field] for field in author_fields(tuple(cells)) if _is_person(kinds[field], cells[field]))
-    return next(filter(None, map(name_of, people)), None)
+    author = next(filter(None, map(name_of, people)), None)
+    return handles_by_id(cells).get(author, author) if author and author.isdigit() else author
+
+
+def handles_by_id(value: Any) -> dict[str, str]:
+    """Twitter and Discord refer to a person by a number, and may give their profile elsewhere in the row."""
+    value = unpacked(value)
+    inner = value.values() if isinstance(value, Mapping) else value if isinstance(value, list) else ()
+    handles = {}
+    for part in map(unpacked, inner):
+        if isinstance(part, Mapping) and (handle := cell_text(part.get("screen_name") or part.get("username"))):
+            handles[cell_text(part.get("id")) or ""] = handle
+        if isinstance(part, Mapping | list):
+            handles |= handles_by_id(part)
+    return handles
 
 
 def names_in(cells: Mapping[str, Any]) -> set[str]:
@@ -65,8 +80,10 @@ def names_in(cells: Mapping[str, Any]) -> set[str]:
 class People:
     """Hides one row's people. A name has the same pseudonym as an author, in a mention and in an address."""
 
-    def __init__(self, pseudonyms: Pseudonyms, names: set[str], author: str | None, on_reddit: bool) -> None:
-        self._of, self._on_reddit = pseudonyms.of, on_reddit
+    def __init__(
+        self, pseudonyms: Pseudonyms, cells: Mapping[str, Any], names: set[str], author: str | None, on_reddit: bool
+    ) -> None:
+        self._of, self._cells, self._on_reddit = pseudonyms.of, cells, on_reddit
         self._author = (author or "").removeprefix("@").lower()
         self._names = (names | {self._author}) - {""}
         # An id that is a number could be any number in an address. The longest name goes first: it may hold another.
@@ -77,7 +94,7 @@ class People:
         return value.removeprefix("@").lower() in self._words
 
     def in_text(self, text: str) -> str:
-        return replace_mentions(text, self._of, self._names, self._on_reddit)
+        return replace_mentions(text, self._mentioned, self._names, self._on_reddit)
 
     def in_url(self, url: str) -> str:
         """A newspaper may be the author of its own pages, so a URL keeps its host."""
@@ -86,6 +103,13 @@ class People:
     def in_cells(self, cells: Mapping[str, Any]) -> dict[str, Any]:
         hidden: dict[str, Any] = _rewritten(cells, self._in_personal, self._in_other, is_row=True)
         return hidden
+
+    @cached_property
+    def _handles(self) -> dict[str, str]:
+        return handles_by_id(self._cells)
+
+    def _mentioned(self, name: str) -> str:
+        return self._of(self._handles.get(name, name) if name.isdigit() else name)
 
     def _in_personal(self, value: str) -> str:
         is_profile = "://" in value and self.is_name(value.rstrip("/").rpartition("/")[2])
