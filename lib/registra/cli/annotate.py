@@ -28,8 +28,10 @@ def annotate(
     if (treebanks and pipeline) or not (treebanks or pipeline or output):
         raise click.UsageError("give either --treebank or --pipeline, or --output alone")
     from registra.lake.store import Lake
-    from registra.pipelines.analysis.conllu import export_conllu
+    from registra.pipelines.analysis.conllu import check_conllu_file, export_conllu
 
+    if output:
+        check_conllu_file(output, [*treebanks, pipeline])
     done: dict[str, Any] = {}
     if treebanks or pipeline:
         from registra.pipelines.analysis import annotate as job

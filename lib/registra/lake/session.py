@@ -105,7 +105,7 @@ def _reach_s3(spark: SparkSession) -> None:
 
 def _start(options: SparkOptions, s3: bool, delta: bool) -> SparkSession:
     check_java()
-    jars = list(filter(None, [delta and delta_jar(), s3 and s3_jar(), options.conf.get("spark.jars.packages")]))
+    jars = [jar for jar in (delta and delta_jar(), s3 and s3_jar(), options.conf.get("spark.jars.packages")) if jar]
     conf = {
         "spark.app.name": "registra",
         "spark.master": options.master,

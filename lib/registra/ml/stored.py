@@ -5,11 +5,11 @@ from typing import Any, Self, cast
 
 from pyspark import SparkContext
 from pyspark.ml.param import TypeConverters
-from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter
+from pyspark.ml.util import DefaultParamsReader
 
 from registra.errors import RegistraError
 from registra.learning.model import model_version
-from registra.ml.base import TextTransformer, param
+from registra.ml.base import StageWriter, TextTransformer, param
 from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
 from registra.stages.shipping import session_folder
@@ -60,7 +60,7 @@ class ModelTransformer(TextTransformer):
         return self._folders[choice]
 
 
-class _Writer(DefaultParamsWriter):
+class _Writer(StageWriter):
     instance: ModelTransformer
 
     def saveImpl(self, path: str) -> None:

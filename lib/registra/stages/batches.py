@@ -51,7 +51,7 @@ def as_completed(
 ) -> Iterator[list[Result]]:
     """Apply `step` to each item of each task on the executors. Every few seconds, give the results that have come."""
     context, given = spark.sparkContext, 0
-    results: Accumulator[list[Result]] = context.accumulator([], AddingAccumulatorParam([]))  # type: ignore[type-var]
+    results: Accumulator[list[Result]] = context.accumulator([], AddingAccumulatorParam([]))  # type: ignore[type-var, arg-type]
 
     def run() -> None:
         context.setJobGroup(name, name, interruptOnCancel=True)

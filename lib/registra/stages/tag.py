@@ -16,8 +16,9 @@ from registra.lake.tag_table import Part
 from registra.learning.model import Classifier
 from registra.learning.task import Task, Unit
 from registra.learning.voting import Vote, document_label
+from registra.sources.bare import BareRow
 from registra.sources.options import ReadOptions
-from registra.sources.records import Record, Reject, UnreadableInput
+from registra.sources.records import Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.stages.batches import in_batches
 from registra.stages.score import predictions
@@ -62,13 +63,13 @@ class Tagging:
         folder, name = Lake(self.table), f"part-00000-{uuid.uuid4()}-c000.zstd.parquet"
         first_reject, rejects, rows = None, 0, 0
 
-        def records() -> Iterator[Record]:
+        def records() -> Iterator[BareRow]:
             nonlocal first_reject, rejects
             for record in read_split(piece.split, self.read):
                 if isinstance(record, Reject):
                     first_reject = first_reject or f"{piece.part.source}, line {record.position}: {record.detail}"
                     rejects += 1
-                else:
+                elif isinstance(record, BareRow):
                     yield record
 
         batches = self._labelled(piece.part, records())
@@ -86,7 +87,7 @@ class Tagging:
         part = replace(piece.part, name=name, size=size, rows=rows, versions=versions)
         return Outcome(piece, part, rejects, first_reject)
 
-    def _labelled(self, part: Part, records: Iterator[Record]) -> Iterator[pa.Table]:
+    def _labelled(self, part: Part, records: Iterator[BareRow]) -> Iterator[pa.Table]:
         """Columns that the earlier part has from the same model are copied from it."""
         folder, done = Lake(self.table), 0
         earlier = pq.read_table(pa.BufferReader(folder.files.cat_file(folder.path(part.name)))) if part.name else None
@@ -106,7 +107,7 @@ class Tagging:
             done += len(batch)
             yield pa.table(columns, schema=self.schema)
 
-    def _key(self, source: str, records: Sequence[Record]) -> dict[str, Any]:
+    def _key(self, source: str, records: Sequence[BareRow]) -> dict[str, Any]:
         if self.id_column is None:
             return {"file": [source] * len(records), "row": [record.position for record in records]}
         kind = self.schema.field(self.id_column).type
