@@ -15,6 +15,8 @@ from registra.learning.task import Task
 from registra.tasks import BUILT_IN, task_named
 from registra.text.digest import digest
 
+Explainer = Callable[[str, Prediction], dict[str, Any] | None]
+
 ENTRY_POINTS = "registra.models"
 # A manifest holds only a key of this table or an entry point's name, so a model cannot choose code to run.
 KINDS = {
@@ -33,7 +35,7 @@ def load_folder(folder: Path, device: str = "cpu") -> Any:
     return model
 
 
-def explainer(model: Model) -> Callable[[str, Prediction], dict[str, Any] | None] | None:
+def explainer(model: Model) -> Explainer | None:
     """What says why this model gave a text its prediction, if anything can."""
     function = task_named(model.task).explainers.get(model.kind)
     return partial(resolve_name(function), model) if function else None

@@ -18,6 +18,7 @@ from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.learning.model import Prediction
 from registra.pipelines.analysis.report import examples, mixes, quality, styles
 from registra.pipelines.analysis.report.page import axis_top, brief, percent
+from registra.tasks import LABELLING, task_named
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "sample" / "texts" / "texts.jsonl"
 TEXTS = [json.loads(line)["text"] for line in SAMPLE.read_text("utf-8").splitlines()]
@@ -89,12 +90,12 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
         "Records read 14",
         "Documents stored 8 −3 rejected, −2 already present, −1 forgotten",
         "In the corpus 6 −1 copies, −1 replaced by a later version",
-        "With a register 6",
-        "With a formality 4 −1 not French, −1 undetermined",
+        "Labelled for formality 4 −1 in another language, −1 undetermined",
+        "Labelled for register 6",
         "no_text 2 The text is empty, or the page has no main text.",
         "bot 1 A bot wrote the comment.",
     ]
-    assert shown(page, "#mix .share")[-4:] == ["casual 40%", "neutral 20%", "formal 20%", "undetermined 20%"]
+    assert shown(page, "#mix .share")[2:6] == ["casual 40%", "neutral 20%", "formal 20%", "undetermined 20%"]
     assert titles(page, "#mix .source")[-3:] == ["web", "en: 1 (100%)", "how-to (HI): 1 (100%)"]
     assert titles(page, "#time")[:12:11] == ["Jan 2024: 5", "Dec 2024: 1"]
     assert "Jan 2024, narrative (NA): 3 (60%)" in titles(page, "#time")
@@ -128,7 +129,7 @@ def test_the_funnel_adds_up_after_a_second_reading_and_during_a_run(registra, la
 def test_formality_is_shown_on_french_texts_whatever_the_lakes_main_language(lake):
     rows = [{"doc_id": code, "language": code, "formality": "casual", "register": "NA"} for code in ("en", "fr")]
     lake.append_rows(CORPUS, rows)
-    sample = examples.sample_labels(lake, "en")
+    sample = examples.sample_labels(lake, LABELLING, "en")
     assert (sample["formality"]["casual"][0]["doc_id"], sample["register"]["NA"][0]["doc_id"]) == ("fr", "en")
 
 
@@ -157,7 +158,7 @@ def test_markup_in_any_string_stays_text_and_the_page_loads_nothing(registra, tm
 def test_a_missing_section_names_the_command_that_fills_it(registra, lake, rows):
     lake.append_rows(CORPUS, rows)
     page = page_of(registra, lake)
-    commands = {"funnel": "run INPUT", "time": "run INPUT", "self-training": "run --seed", "styles": "embed"}
+    commands = {"funnel": "run INPUT", "time": "run INPUT", "self-training": "self-train", "styles": "embed"}
     for section, command in (commands | {"quality": "promote", "examples": "run INPUT"}).items():
         assert f"registra {command}" in shown(page, f"#{section} .missing code")[0]
     assert "199 model-labelled web passages" in shown(page, "#quality")[0]
@@ -195,7 +196,7 @@ def test_calibration_compares_confidence_with_accuracy_in_each_tenth():
     answers = [Prediction("a", ["a"], sure, {}) for sure in (0.9, 1.0, 0.65)] + [
         Prediction("undetermined", [], 0.4, {})
     ]
-    found = quality.agreement(["a", "b", "a", "a"], answers, on_own_texts=True)
+    found = quality.agreement(task_named("topic"), ["a", "b", "a", "a"], answers, on_own_texts=True)
     assert found.calibration == [(0.65, 1, 1), (0.95, 0.5, 2)]
     assert (found.accuracy, found.calibration_error) == (0.5, pytest.approx((0.35 + 2 * 0.45) / 3))
 

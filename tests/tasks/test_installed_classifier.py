@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
+from selectolax.lexbor import LexborHTMLParser
 
 from registra import load_model, open_lake
 from registra.errors import RegistraError, UsageError
@@ -49,6 +50,9 @@ def test_it_becomes_a_column_that_later_runs_keep_up(registra, spark, shouting, 
     command("export", "-o", loud := tmp_path / "loud.jsonl", "--label", "order=Shouting", "--min-confidence", "0.9")
     assert sorted(json.loads(line)["text"] for line in loud.read_text().splitlines()) == ["GO HOME", LOUD]
     assert "unknown order shoutng" in registra("export", "-o", loud, "--label=order=shoutng", "--lake", lake).err
+    command("report", "-o", page := tmp_path / "report.html")
+    shares = [node.text(separator=" ").split() for node in LexborHTMLParser(page.read_text()).css("#mix .share")]
+    assert shares[-3:] == [["shouting", "50%"], ["calm", "25%"], ["undetermined", "25%"]]
     assert load_model("order", lake).predict([LOUD])[0].label == "shouting"
     register_functions(spark, lake)
     assert spark.sql(f"SELECT registra_order('{LOUD}').label").first()[0] == "shouting"

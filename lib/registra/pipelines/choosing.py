@@ -65,7 +65,7 @@ def task_options(task: Task, settings: Settings) -> Any:
 
 def load_here(model: StoredModel, settings: Settings) -> Any:
     """The model in this process, on the device that its task's settings name."""
-    if not any(model.folder.rglob("*.safetensors")):  # Only torch's models use a device, and torch is slow to import.
+    if not model.needs_torch:  # Only those use a device, and torch is slow to import.
         return load_folder(model.folder)
     from registra.learning.devices import choose_device
 

@@ -7,20 +7,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from registra.formality.explanation import DESCRIPTIONS, Cause, explain
-from registra.formality.model import LANGUAGE, FormalityModel
+from registra.catalog import Explainer
 from registra.lake.store import Lake
-from registra.learning.task import UNDETERMINED
-from registra.pipelines.analysis.report.legend import place_of
+from registra.learning.model import Prediction
+from registra.learning.task import UNDETERMINED, Task
+from registra.pipelines.analysis.report.legend import in_order
 from registra.pipelines.analysis.samples import documents_by_id, opening
 
-SAMPLED = {"formality": 60, "register": 200}
-"""Documents of each label."""
+LABELS_SHOWN = 12
+# The documents of each label that are read. Explaining one takes far longer than counting its words.
+_SAMPLED, _EXPLAINED = 200, 60
 EXAMPLES_SHOWN, MARKS_SHOWN, WORDS_SHOWN = 2, 5, 6
 _READ_CHARACTERS, _SHOWN_CHARACTERS = 1000, 300
 _KEYWORDS, _LEAST_KEYWORD_TEXTS = 12, 3
 
 Document = dict[str, Any]
+Sample = dict[str, list[Document]]
+"""By label."""
+Cause = dict[str, Any]
+"""One of the `features` of an explanation."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +52,17 @@ class Profile:
     keywords: Sequence[str] = ()
 
 
-def sample_labels(lake: Lake, language: str | None) -> dict[str, dict[str, list[Document]]]:
-    """By task and label. First come texts in this language (for formality, French), then long and sure ones."""
+def sample_labels(lake: Lake, tasks: Sequence[Task], language: str | None) -> dict[str, Sample]:
+    """By task, for its commonest labels. First come texts in its language or else this one, then long and sure ones."""
     ids: dict[str, dict[str, list[str]]] = {}
-    for task, size in SAMPLED.items():
+    for task in tasks:
         order = f"""4 * (language IS DISTINCT FROM ?)::INT + 2 * (coalesce(word_count, 0) < 25)::INT
-            + (coalesce({task}_confidence, 0) < 0.7)::INT + hash(doc_id) / 2 ** 65"""
-        query = f"""SELECT {task}, min_by(doc_id, {order}, {size}) FROM corpus
-            WHERE {task} != '{UNDETERMINED}' GROUP BY 1 ORDER BY count(*) DESC, 1"""
-        preferred = LANGUAGE if task == "formality" else language
-        ids[task] = dict(zip(*lake.sql(query, [preferred]).to_pydict().values(), strict=True))
+            + (coalesce({task.column("confidence")}, 0) < 0.7)::INT + hash(doc_id) / 2 ** 65"""
+        query = f"""SELECT "{task.name}", min_by(doc_id, {order}, {_SAMPLED}) FROM corpus
+            WHERE "{task.name}" != '{UNDETERMINED}' GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {LABELS_SHOWN}"""
+        ids[task.name] = dict(zip(*lake.sql(query, [task.language or language]).to_pydict().values(), strict=True))
     wanted = [doc_id for labels in ids.values() for group in labels.values() for doc_id in group]
-    columns = ["title", "url", "community", "dataset", "language", "formality_confidence", "register_confidence"]
+    columns = ["title", "url", "community", "dataset", "language", *(str(task.column("confidence")) for task in tasks)]
     found = documents_by_id(lake, wanted, columns, _READ_CHARACTERS)
     return {
         task: {label: [found[doc_id] for doc_id in group if doc_id in found] for label, group in labels.items()}
@@ -66,25 +70,27 @@ def sample_labels(lake: Lake, language: str | None) -> dict[str, dict[str, list[
     }
 
 
-def formality_profiles(sample: dict[str, list[Document]], model: FormalityModel) -> list[Profile]:
-    """A label's marks are the inputs with the largest mean effect on its probability."""
+def explained_profiles(task: Task, sample: Sample, classes: Sequence[str], explain: Explainer) -> list[Profile]:
+    """A label's marks are the features with the largest mean effect on its probability."""
     profiles = []
-    for label, documents in sample.items():
+    for label in in_order(sample, task):
+        documents, as_labelled = sample[label][:_EXPLAINED], Prediction(label, [label], 1, {label: 1})
         causes: dict[str, list[Cause]] = defaultdict(list)
         examples = []
         for document in documents:
-            found = explain(model, document["text"], label).causes if label in model.classes else []
+            explanation = explain(document["text"], as_labelled) if label in classes else None
+            found = explanation["features"] if explanation else []
             for cause in found:
-                causes[cause.feature].append(cause)
-            drivers = [cause for cause in found if cause.effect > 0 and cause.value > cause.typical][:MARKS_SHOWN]
-            examples.append(_example(document, [word for cause in drivers for word in cause.words]))
-        marks = sorted((_mark(name, each) for name, each in causes.items()), key=lambda mark: -mark.effect)
-        profiles.append(Profile(label, _clearest(examples, "formality"), marks=marks[:MARKS_SHOWN]))
-    return sorted(profiles, key=lambda profile: place_of(profile.label))
+                causes[cause["description"]].append(cause)
+            drivers = [cause for cause in found if cause["effect"] > 0 and cause["value"] > cause["typical"]]
+            examples.append(_example(document, [word for cause in drivers[:MARKS_SHOWN] for word in cause["words"]]))
+        marks = sorted((_mark(name, each, len(documents)) for name, each in causes.items()), key=lambda m: -m.effect)
+        profiles.append(Profile(label, _clearest(examples, task), marks=marks[:MARKS_SHOWN]))
+    return profiles
 
 
-def register_profiles(sample: dict[str, list[Document]]) -> list[Profile]:
-    """A register's keywords occur in more of its texts than in those of the others, in one language."""
+def keyword_profiles(task: Task, sample: Sample) -> list[Profile]:
+    """A label's keywords occur in more of its texts than in those of the others, in one language."""
     profiles = []
     words = {each["doc_id"]: set(_words(each["text"])) for documents in sample.values() for each in documents}
     for label, documents in sample.items():
@@ -93,7 +99,7 @@ def register_profiles(sample: dict[str, list[Document]]) -> list[Profile]:
         rest = [each for other, group in sample.items() if other != label for each in group]
         keywords = keywords_of(own, [words[each["doc_id"]] for each in rest if each["language"] == language])
         examples = [_example(each, keywords) for each in documents if each["language"] == language]
-        profiles.append(Profile(label, _clearest(examples, "register"), keywords=keywords))
+        profiles.append(Profile(label, _clearest(examples, task), keywords=keywords))
     return profiles
 
 
@@ -109,11 +115,11 @@ def keywords_of(own: Sequence[set[str]], others: Sequence[set[str]]) -> list[str
     return sorted(frequent, key=keyness, reverse=True)[:_KEYWORDS]
 
 
-def _mark(feature: str, causes: Sequence[Cause]) -> Mark:
-    is_low = sum(cause.value - cause.typical for cause in causes) < 0
-    words = Counter(word for cause in causes if cause.effect > 0 for word in cause.words if _is_words(word))
+def _mark(description: str, causes: Sequence[Cause], texts: int) -> Mark:
+    is_low = sum(cause["value"] - cause["typical"] for cause in causes) < 0
+    words = Counter(word for cause in causes if cause["effect"] > 0 for word in cause["words"] if _is_words(word))
     shown = [] if is_low else [word for word, _ in words.most_common(WORDS_SHOWN)]
-    return Mark(DESCRIPTIONS[feature], sum(cause.effect for cause in causes) / len(causes), is_low, shown)
+    return Mark(description, sum(cause["effect"] for cause in causes) / texts, is_low, shown)
 
 
 def _example(document: Document, marked: Iterable[str]) -> Example:
@@ -123,11 +129,11 @@ def _example(document: Document, marked: Iterable[str]) -> Example:
     return Example(document, re.split(rf"\b({pattern})\b", text, flags=re.IGNORECASE) if words else [text])
 
 
-def _clearest(examples: Sequence[Example], task: str) -> list[Example]:
+def _clearest(examples: Sequence[Example], task: Task) -> list[Example]:
     """The surest, of which one that shows a few marks counts as a little surer."""
 
     def clarity(example: Example) -> float:
-        return (example.document[f"{task}_confidence"] or 0) + 0.05 * min(len({*example.pieces[1::2]}), 4)
+        return (example.document[str(task.column("confidence"))] or 0) + 0.05 * min(len({*example.pieces[1::2]}), 4)
 
     return sorted(examples, key=clarity, reverse=True)[:EXAMPLES_SHOWN]
 

@@ -1,20 +1,18 @@
 """How many records reached each step, and why the others did not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from registra.lake.store import Lake
-from registra.learning.task import UNDETERMINED
+from registra.learning.task import UNDETERMINED, Task
 from registra.sources.records import Reason
 
 _INPUTS = """SELECT count(DISTINCT source) AS files, count(*) AS readings, sum(records) AS records,
     sum(rejects) AS rejected, sum(present) AS present FROM inputs"""
 _DOCUMENTS = """SELECT count(*) AS stored, count(superseded_by) AS replaced,
     count_if(superseded_by IS NULL AND duplicate_of IS NOT NULL) AS copies FROM documents"""
-_CORPUS = f"""SELECT count(*) AS current, sum(word_count) AS words, count(DISTINCT language) AS languages,
-    count_if(register != '{UNDETERMINED}') AS with_register, count_if(register = '{UNDETERMINED}') AS no_register,
-    count_if(formality != '{UNDETERMINED}') AS with_formality, count_if(formality = '{UNDETERMINED}') AS no_formality,
-    count_if(formality IS NULL AND language IS DISTINCT FROM 'fr') AS not_french FROM corpus"""
+_CORPUS = "SELECT count(*) AS current, sum(word_count) AS words, count(DISTINCT language) AS languages FROM corpus"
 _REJECTS = "SELECT count(*) AS with_reason FROM rejects"
 _REASONS = "SELECT reason, count(*) AS n FROM rejects GROUP BY 1 ORDER BY n DESC, 1"
 
@@ -34,12 +32,7 @@ def totals(lake: Lake) -> dict[str, int]:
     return {name: int(value or 0) for row in rows for name, value in row.items()}
 
 
-def funnel(n: dict[str, int]) -> list[Step]:
-    def step(name: str, count: int, before: int, losses: dict[str, int], rest: str) -> Step:
-        losses[rest] = before - count - sum(losses.values())
-        surplus = -sum(lost for lost in losses.values() if lost < 0)
-        return Step(name, count, {cause: lost for cause, lost in losses.items() if lost > 0}, surplus)
-
+def funnel(lake: Lake, n: dict[str, int], tasks: Sequence[Task]) -> list[Step]:
     # `inputs` counts a reject at each reading of its file; `rejects` has it once, and loses it to `forget`.
     unread = {
         "rejected": n["with_reason"],
@@ -47,14 +40,27 @@ def funnel(n: dict[str, int]) -> list[Step]:
         "already present": n["present"],
     }
     retired = {"copies": n["copies"], "replaced by a later version": n["replaced"]}
-    no_formality = {"not French": n["not_french"], UNDETERMINED: n["no_formality"]}
     return [
         Step("Records read", n["records"], {}),
-        step("Documents stored", n["stored"], n["records"], unread, "forgotten"),
-        step("In the corpus", n["current"], n["stored"], retired, "waiting for the next run"),
-        step("With a register", n["with_register"], n["current"], {UNDETERMINED: n["no_register"]}, "not labelled"),
-        step("With a formality", n["with_formality"], n["current"], no_formality, "not labelled"),
+        _step("Documents stored", n["stored"], n["records"], unread, "forgotten"),
+        _step("In the corpus", n["current"], n["stored"], retired, "waiting for the next run"),
+        *(_labelled(lake, task, n["current"]) for task in tasks),
     ]
+
+
+def _labelled(lake: Lake, task: Task, documents: int) -> Step:
+    label = f'"{task.name}"::TEXT'
+    query = f"""SELECT count(*) FILTER ({label} != '{UNDETERMINED}'), count(*) FILTER ({label} = '{UNDETERMINED}'),
+        count(*) FILTER ({label} IS NULL AND language IS DISTINCT FROM coalesce(?, language)) FROM corpus"""
+    labelled, unsure, foreign = (column[0].as_py() for column in lake.sql(query, [task.language]).columns)
+    losses = {"in another language": foreign, UNDETERMINED: unsure}
+    return _step(f"Labelled for {task.name}", labelled, documents, losses, "not labelled")
+
+
+def _step(name: str, count: int, before: int, losses: dict[str, int], rest: str) -> Step:
+    losses[rest] = before - count - sum(losses.values())
+    surplus = -sum(lost for lost in losses.values() if lost < 0)
+    return Step(name, count, {cause: lost for cause, lost in losses.items() if lost > 0}, surplus)
 
 
 def rejects(lake: Lake) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The mix of languages, registers and formality: overall, by source and over time."""
+"""The mix of languages and of each task's labels: overall, by source and over time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,9 +7,10 @@ from datetime import date, timedelta
 from itertools import accumulate
 from typing import Any
 
+from registra.lake.categories import category
+from registra.lake.models import corpus_tasks
 from registra.lake.store import Lake
 
-COLUMNS = ("language", "register", "formality")
 SOURCES = {"dataset": "data set", "domain": "site", "community": "community"}
 SOURCES_SHOWN = 8
 MOST_PERIODS = 48
@@ -26,7 +27,7 @@ _DAYS = f"""SELECT {_DAY} AS day, count(*) FROM corpus
 @dataclass
 class Mix:
     size: int = 0
-    counts: dict[str, Counter[str | None]] = field(default_factory=lambda: {column: Counter() for column in COLUMNS})
+    counts: dict[str, Counter[str | None]] = field(default_factory=lambda: defaultdict(Counter))
 
     def is_thin(self, column: str) -> bool:
         """Whether its shares rest on a few exceptions, such as the texts of an English forum that look French."""
@@ -79,15 +80,15 @@ def _past_strays(days: Sequence[date], counts: Sequence[int]) -> date:
 
 
 def _grouped(lake: Lake, group: str, condition: str = "true", values: Sequence[Any] = ()) -> dict[Any, Mix]:
-    query = f"SELECT {group} AS part, {', '.join(COLUMNS)}, count(*) n FROM corpus WHERE {condition} GROUP BY ALL"
+    columns = {"language": "language"} | {task.name: category(lake, task) for task in corpus_tasks(lake)}
+    query = f"SELECT {group}, count(*), {', '.join(columns.values())} FROM corpus WHERE {condition} GROUP BY ALL"
     mixes: dict[Any, Mix] = defaultdict(Mix)
-    for row in lake.sql(query, values).to_pylist():
-        mix = mixes[row["part"]]
-        mix.size += row["n"]
-        for column in COLUMNS:
-            # Labels are shares of the texts that have one, or a little French would not show.
-            if row[column] or column == "language":
-                mix.counts[column][row[column]] += row["n"]
+    for part, size, *labels in zip(*(column.to_pylist() for column in lake.sql(query, values).columns), strict=True):
+        mixes[part].size += size
+        for name, label in zip(columns, labels, strict=True):
+            # Labels are shares of the texts that have one, or a task that labels few would not show.
+            if label or name == "language":
+                mixes[part].counts[name][label] += size
     return mixes
 
 

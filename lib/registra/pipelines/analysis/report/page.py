@@ -9,10 +9,12 @@ from typing import Any, BinaryIO
 
 import jinja2
 
+from registra.catalog import KINDS, explainer, installed, load_folder
 from registra.errors import UsageError
-from registra.formality.model import FormalityModel
-from registra.lake.models import StoredModel, corpus_models, fetch_model
+from registra.lake.models import corpus_models, corpus_tasks, fetch_model
 from registra.lake.store import Lake
+from registra.learning.model import Classifier, read_manifest
+from registra.learning.task import Task
 from registra.outputs import whole_file
 from registra.pipelines.analysis.report import examples, funnel, mixes, quality, styles
 from registra.pipelines.analysis.report.legend import COLOURS, Legend
@@ -20,7 +22,6 @@ from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
 from registra.shipped import SHIPPED
 
-TASKS = ("formality", "register")
 _EARLY_FOOTER = re.compile(rb'<footer class="end">Made by Registra 0\.[12]\.0 on [^<]*</footer>\s*</body>')
 _LARGEST_REPORT = 16 << 20
 
@@ -37,39 +38,38 @@ def write_report(settings: Settings, output: str) -> dict[str, Any]:
 
 def gather(lake: Lake, settings: Settings) -> dict[str, Any]:
     """A section that the lake has nothing for is None or empty."""
-    models = _labelling_models(lake, settings)
-    formality = FormalityModel.load(models["formality"].folder)
+    tasks, versions = corpus_tasks(lake), corpus_models(lake) or {}
+    labelling = [task for task in tasks if task.column("label")]
+    models = {task.name: _quick_model(lake, versions.get(task.name), task, settings) for task in labelling}
     totals, overall = funnel.totals(lake), mixes.overall(lake)
     languages = [code for code, _ in overall.counts["language"].most_common() if code]
-    sample = examples.sample_labels(lake, next(iter(languages), None))
-    legends = {column: Legend(column, counts) for column, counts in overall.counts.items()}
-    if text_map := styles.text_map(lake):
+    samples = examples.sample_labels(lake, labelling, next(iter(languages), None))
+    legends = {"language": Legend(overall.counts["language"])}
+    legends |= {task.name: Legend(overall.counts[task.name], task) for task in tasks}
+    if text_map := styles.text_map(lake, [task.name for task in labelling]):
         legends["source"] = styles.source_legend(text_map)
     return {
         # The rest of its address says nothing to a reader, and may be private.
         "name": lake.uri.rpartition("/")[2],
         "made": datetime.now(UTC),
         "release": version("registra"),
-        "versions": corpus_models(lake) or {},
+        "versions": versions,
+        "tasks": tasks,
         "totals": totals,
-        "funnel": funnel.funnel(totals),
+        "funnel": funnel.funnel(lake, totals, tasks),
         "rejects": funnel.rejects(lake),
         "overall": overall,
         "legends": legends,
         "sources": {kind: mixes.by_source(lake, column) for column, kind in mixes.SOURCES.items()},
         "timeline": mixes.over_time(lake),
-        "rounds": quality.self_training(lake, models["formality"].version),
+        "trainings": [found for task in tasks if (found := quality.self_training(lake, task, versions.get(task.name)))],
         "agreements": {
-            "formality": quality.formality_agreement(lake, formality),
-            "register": quality.register_agreement(lake, models["register"]),
+            task.name: quality.dev_agreement(lake, task, model) for task in tasks if (model := models.get(task.name))
         },
-        "confidences": {task: quality.confidences(lake, task) for task in TASKS},
+        "confidences": {task.name: quality.confidences(lake, task) for task in tasks},
         "text_map": text_map,
         "community_map": styles.community_map(lake),
-        "profiles": {
-            "formality": examples.formality_profiles(sample["formality"], formality),
-            "register": examples.register_profiles(sample["register"]),
-        },
+        "profiles": {task.name: _profiles(task, samples[task.name], models[task.name]) for task in labelling},
     }
 
 
@@ -78,13 +78,17 @@ def _is_early_report(file: BinaryIO) -> bool:
     return _EARLY_FOOTER.search(file.read(_LARGEST_REPORT)) is not None
 
 
-def _labelling_models(lake: Lake, settings: Settings) -> dict[str, StoredModel]:
-    """Those that labelled the corpus, which may not be the current ones."""
-    versions = corpus_models(lake) or {}
-    return {
-        task: fetch_model(lake, versions[task]) if task in versions else choose_model("current", task, settings)
-        for task in TASKS
-    }
+def _quick_model(lake: Lake, version: str | None, task: Task, settings: Settings) -> Classifier | None:
+    """The one that labelled the corpus, unless it reads a text or two a second, or its package is not installed."""
+    stored = fetch_model(lake, version) if version else choose_model("current", task.name, settings)
+    kind = read_manifest(stored.folder)["kind"]
+    return None if stored.needs_torch or not (kind in KINDS or installed(kind)) else load_folder(stored.folder)
+
+
+def _profiles(task: Task, sample: examples.Sample, model: Classifier | None) -> list[examples.Profile]:
+    if model and (explain := explainer(model)):
+        return examples.explained_profiles(task, sample, model.classes, explain)
+    return examples.keyword_profiles(task, sample)
 
 
 def _templates() -> jinja2.Environment:

@@ -7,21 +7,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from registra.catalog import load_folder
-from registra.formality import passages
-from registra.formality.inputs import Inputs
-from registra.formality.model import FormalityModel
+from registra.lake.categories import category
 from registra.lake.dev_sets import dev_set
-from registra.lake.models import StoredModel
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, MODELS
-from registra.learning.model import Classifier, Prediction, read_manifest
-from registra.learning.task import UNDETERMINED
-from registra.pipelines.analysis.report.legend import Legend, place_of
-from registra.register.scheme import MAIN
-from registra.shipped import SHIPPED
+from registra.learning.model import Classifier, Prediction
+from registra.learning.task import UNDETERMINED, Task
+from registra.pipelines.analysis.report.legend import Legend, in_order
 
 BINS = 10
 _DEV_TEXTS = 2000
@@ -29,6 +22,7 @@ _DEV_TEXTS = 2000
 
 @dataclass(frozen=True)
 class Rounds:
+    task: Task
     numbers: list[int]
     accuracy: dict[str, list[float]]
     """By the set that it was measured on."""
@@ -39,11 +33,12 @@ class Rounds:
 
     @property
     def legend(self) -> Legend:
-        return Legend("formality", sum(self.accepted, Counter()))
+        return Legend(sum(self.accepted, Counter()), self.task)
 
 
 @dataclass(frozen=True)
 class Agreement:
+    task: Task
     on_own_texts: bool
     """Whether it was measured on the lake's dev set, or else on the shipped web passages."""
     size: int
@@ -56,12 +51,12 @@ class Agreement:
 
     @property
     def labels(self) -> list[str]:
-        return sorted(set(self.confusion).union(*self.confusion.values()), key=place_of)
+        return in_order(set(self.confusion).union(*self.confusion.values()), self.task)
 
 
-def self_training(lake: Lake, version: str) -> Rounds | None:
+def self_training(lake: Lake, task: Task, version: str | None) -> Rounds | None:
     """That which made this model, or else the latest."""
-    trained = [row for row in lake.rows(MODELS, task="formality") if row["training"]]
+    trained = [row for row in lake.rows(MODELS, task=task.name) if row["training"]]
     if not trained:
         return None
     chosen = max(trained, key=lambda row: (row["model_version"] == version, row["created_at"]))
@@ -73,6 +68,7 @@ def self_training(lake: Lake, version: str) -> Rounds | None:
         return None
     curves = {"dev": ("pool", "dev_accuracy"), "test": ("test", "accuracy"), "sample": ("sample", "accuracy")}
     return Rounds(
+        task,
         list(figures),
         {set_: [each[key] for each in rounds] for set_, key in curves.items() if key in rounds[0]},
         [
@@ -84,32 +80,21 @@ def self_training(lake: Lake, version: str) -> Rounds | None:
     )
 
 
-def formality_agreement(lake: Lake, model: FormalityModel) -> Agreement | None:
-    if dev := _dev_texts(lake, "formality"):
-        return agreement(dev["label"].to_pylist(), model.classify(dev), on_own_texts=True)
-    shipped = SHIPPED / "formality"
-    if set(model.classes) != passages.CLASSES or model.inputs.version != Inputs.load(shipped).version:
-        return None
-    dev = passages.load_rows(shipped).filter(pc.field("split") == "dev")
-    return agreement(dev["label"].to_pylist(), model.network.classify(dev), on_own_texts=False)
-
-
-def register_agreement(lake: Lake, stored: StoredModel) -> Agreement | None:
-    """An answer is right if it is one of the text's main registers."""
-    # The other kinds need torch, and read one or two texts a second on a CPU.
-    if read_manifest(stored.folder)["kind"] != "register-fast" or not (dev := _dev_texts(lake, "register")):
-        return None
-    model = load_folder(stored.folder)
-    assert isinstance(model, Classifier)
+def dev_agreement(lake: Lake, task: Task, model: Classifier) -> Agreement | None:
+    """Where a text has several labels, an answer is right if it is one of them."""
+    if not (dev := _dev_texts(lake, task.name)):
+        shipped = task.method.shipped_answers(model)
+        return agreement(task, *shipped, on_own_texts=False) if shipped else None
     answers = model.classify(dev)
+    rows = dev["labels"].to_pylist() if "labels" in dev.column_names else [[one] for one in dev["label"].to_pylist()]
     given = [
-        answer.label if answer.label in labels else next((code for code in labels if code in MAIN), UNDETERMINED)
-        for answer, labels in zip(answers, dev["labels"].to_pylist(), strict=True)
+        answer.label if answer.label in labels else next(iter(labels), UNDETERMINED)
+        for answer, labels in zip(answers, rows, strict=True)
     ]
-    return agreement(given, answers, on_own_texts=True)
+    return agreement(task, given, answers, on_own_texts=True)
 
 
-def agreement(given: Sequence[str], answers: Sequence[Prediction], on_own_texts: bool) -> Agreement:
+def agreement(task: Task, given: Sequence[str], answers: Sequence[Prediction], on_own_texts: bool) -> Agreement:
     """Calibration is over the answers that name a class."""
     confusion: dict[str, Counter[str]] = defaultdict(Counter)
     bins = defaultdict(list)
@@ -123,13 +108,14 @@ def agreement(given: Sequence[str], answers: Sequence[Prediction], on_own_texts:
     ]
     error = sum(abs(sure - right) * n for sure, right, n in calibration) / max(1, sum(map(len, bins.values())))
     accuracy = sum(answered[label] for label, answered in confusion.items()) / len(given)
-    return Agreement(on_own_texts, len(given), accuracy, dict(confusion), calibration, error)
+    return Agreement(task, on_own_texts, len(given), accuracy, dict(confusion), calibration, error)
 
 
-def confidences(lake: Lake, task: str) -> list[Counter[str | None]]:
+def confidences(lake: Lake, task: Task) -> list[Counter[str | None]]:
     """The corpus's documents by label, in each tenth of confidence."""
-    query = f"""SELECT least(floor({task}_confidence * {BINS}), {BINS - 1})::INT, {task}, count(*) FROM corpus
-        WHERE {task}_confidence BETWEEN 0 AND 1 GROUP BY ALL"""
+    confidence = task.column("confidence")
+    tenth_of = f"least(floor({confidence} * {BINS}), {BINS - 1})::INT"
+    query = f"SELECT {tenth_of}, {category(lake, task)}, count(*) FROM corpus WHERE {confidence} >= 0 GROUP BY ALL"
     counts: list[Counter[str | None]] = [Counter() for _ in range(BINS)]
     for tenth, label, count in zip(*lake.sql(query).to_pydict().values(), strict=True):
         counts[tenth][label] = count

@@ -1,6 +1,7 @@
 """Maps of style: a sample of the texts, and the communities, each along its two principal components."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,17 +27,17 @@ class StyleMap:
     """The share that the two axes show."""
 
 
-def text_map(lake: Lake) -> StyleMap | None:
+def text_map(lake: Lake, tasks: Sequence[str]) -> StyleMap | None:
+    """Each point's `colours` are the values that it can be coloured by: its source, and its label for each task."""
     ids = lake.sql(_SAMPLE)["doc_id"].to_pylist()
-    columns = ["community", "domain", "dataset", "language", "register", "formality"]
+    columns = ["community", "domain", "dataset", *tasks]
     documents = documents_by_id(lake, ids, columns, _EXCERPT_CHARACTERS)
     vectors = {row["doc_id"]: row["vector"] for row in rows_by_id(lake, "style_vectors", list(documents), ["vector"])}
-    return _projected(
-        [
-            row | {"vector": vectors[doc_id], "source": row["community"] or row["domain"] or row["dataset"]}
-            for doc_id, row in documents.items()
-        ]
-    )
+    points = []
+    for doc_id, row in documents.items():
+        colours = {"source": row["community"] or row["domain"] or row["dataset"]} | {task: row[task] for task in tasks}
+        points.append({"text": row["text"], "vector": vectors[doc_id], "colours": colours})
+    return _projected(points)
 
 
 def community_map(lake: Lake) -> StyleMap | None:
@@ -44,7 +45,7 @@ def community_map(lake: Lake) -> StyleMap | None:
 
 
 def source_legend(texts: StyleMap) -> Legend:
-    return Legend("source", Counter(point["source"] for point in texts.points))
+    return Legend(Counter(point["colours"]["source"] for point in texts.points))
 
 
 def _projected(rows: list[dict[str, Any]]) -> StyleMap | None:
