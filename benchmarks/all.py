@@ -10,6 +10,7 @@ from pathlib import Path
 BENCHMARKS = {
     "small": "main_job.py small",
     "large": "main_job.py large",
+    "tag": "tag.py",
     "thesis": "paper_scale.py thesis",
     "french": "paper_scale.py french",
     "extraction": "extraction.py speed",

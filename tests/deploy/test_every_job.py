@@ -104,6 +104,10 @@ class TestWebCorpus:
     def test_promote(self, job):
         assert job("promote", "shipped", "--task=formality", "--force")["task"] == "formality"
 
+    def test_tag(self, job):
+        tagged = job("tag", "s3://corpus/inbox/texts.jsonl", "--output=s3://corpus/tags")
+        assert (tagged["rows"], tagged["unreadable"]) == (11, [])
+
     def test_report(self, job, tmp_path):
         job("report", f"--output={tmp_path}/report.html")
         assert "casual" in (tmp_path / "report.html").read_text()
