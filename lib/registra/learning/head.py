@@ -24,12 +24,21 @@ class Linear(NamedTuple):
     intercepts: np.ndarray
 
 
-class Calibration(NamedTuple):
-    """For one group of languages."""
+@dataclass(frozen=True)
+class Calibration:
+    """For one group of languages. The blend calibrates each class against the rest."""
 
     blend: Blend
+    sharpness: float | None = None
+    """For one label a text: the probabilities are raised to this power, and made to sum to 1."""
     nearness: Blend | None = None
     """For a number: from `nearness_clues` to the probability that the estimate is near the truth."""
+
+    def __call__(self, evidence: np.ndarray) -> np.ndarray:
+        if self.sharpness is None:
+            return self.blend(evidence)
+        raised = self.blend(evidence).clip(1e-12) ** self.sharpness
+        return raised / raised.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -98,7 +107,7 @@ class Head(Classifier):
         """With one label a text, what is missing from a row's sum is the probability that no class fits."""
         result = np.full((batch.num_rows, len(self.classes)), np.nan)
         for rows, calibration, evidence, _ in self._evidence(batch):
-            result[rows] = probabilities_of(calibration.blend(evidence), self.answer)[:, : len(self.classes)]
+            result[rows] = calibration(evidence)[:, : len(self.classes)]
         return result
 
     def decide(self, probabilities: np.ndarray) -> list[list[str]]:
@@ -110,10 +119,10 @@ class Head(Classifier):
         if self.scale is None:
             return super().classify(batch)
         predictions = [Prediction(UNDETERMINED, [], None, {}) for _ in range(batch.num_rows)]
-        for rows, (blend, nearness), evidence, vectors in self._evidence(batch):
-            assert nearness
-            deviations = blend.logits(evidence)[:, 0]
-            confidences = nearness(nearness_clues(deviations, vectors))[:, 0].round(4).tolist()
+        for rows, calibration, evidence, vectors in self._evidence(batch):
+            assert calibration.nearness
+            deviations = calibration.blend.logits(evidence)[:, 0]
+            confidences = calibration.nearness(nearness_clues(deviations, vectors))[:, 0].round(4).tolist()
             for row, number, confidence in zip(rows, self.scale.numbers(deviations), confidences, strict=True):
                 if confidence >= self.choice.least_confidence:
                     predictions[row] = Prediction(f"{number:.7g}", [], confidence, {}, float(f"{number:.7g}"))
@@ -143,7 +152,7 @@ class Head(Classifier):
             "reading": self.reading.write(folder),
             "languages": self.languages,
             "trained_on": self.trained_on,
-            "calibrations": [[asdict(blend) for blend in each if blend] for each in self.calibrations],
+            "calibrations": [asdict(each) for each in self.calibrations],
             "choice": asdict(self.choice),
             "scale": self.scale and self.scale._asdict(),
         }
@@ -153,6 +162,10 @@ class Head(Classifier):
         with stored_arrays(folder / _WEIGHTS) as arrays:
             linear = Linear(*(arrays[name] for name in Linear._fields))
             ngrams = Ngrams(*(arrays[name] for name in Ngrams._fields))
+        calibrations = [
+            Calibration(Blend(**each["blend"]), each["sharpness"], each["nearness"] and Blend(**each["nearness"]))
+            for each in manifest["calibrations"]
+        ]
         return cls(
             manifest["task"],
             Answer(manifest["answer"]),
@@ -162,18 +175,10 @@ class Head(Classifier):
             ngrams,
             manifest["languages"],
             manifest["trained_on"],
-            [Calibration(*(Blend(**blend) for blend in each)) for each in manifest["calibrations"]],
+            calibrations,
             Choice(**manifest["choice"]),
             manifest["scale"] and Scale(**manifest["scale"]),
         )
-
-
-def probabilities_of(each_alone: np.ndarray, answer: Answer) -> np.ndarray:
-    """Each class is calibrated against the rest. Where only one can apply, they are made to sum to 1."""
-    if answer != Answer.ONE_LABEL:
-        return each_alone
-    floored = each_alone.clip(1e-12)
-    return floored / floored.sum(axis=1, keepdims=True)
 
 
 def nearness_clues(deviations: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -1,18 +1,19 @@
 """Fitting a head: two ridge regressions, weighed together and calibrated by cross-validation."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import xxhash
+from scipy.optimize import minimize_scalar
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from registra.errors import RegistraError
 from registra.learning.calibration import Blend, calibrate
-from registra.learning.head import Calibration, Choice, Head, Linear, Scale, nearness_clues, probabilities_of
+from registra.learning.head import Calibration, Choice, Head, Linear, Scale, nearness_clues
 from registra.learning.ngram_training import choose_ngrams, regress, tf_idf, with_weights
 from registra.learning.options import HeadOptions
 from registra.learning.reading import levelled_languages, shipped_reading
@@ -21,12 +22,11 @@ from registra.learning.task import UNDETERMINED, Answer
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 3000
 _TEXTS_FOR_CHOOSING_NGRAMS = 5000
-_PENALTIES = np.logspace(1, 3.5, 6)
-_SURFACE_WEIGHT, _DECAY = 0.5, 0.5
+_PENALTIES = np.logspace(2, 3.5, 4)
 # A language counts as trained on from this many texts, or from this share of them.
 _LANGUAGE_TEXTS, _LANGUAGE_SHARE = 30, 0.1
-# Abstaining may cost this share of the right answers, and an answer with a clear lead is always given.
-_RIGHT_ANSWERS_GIVEN_UP, _CLEAR_LEAD = 0.01, 0.6
+# Abstaining may cost this much accuracy or mean recall, and an answer with a clear lead is always given.
+_LOSS_BY_ABSTAINING, _CLEAR_LEAD = 0.005, 0.6
 _CUTOFFS_OF_SEVERAL = 0.25, 0.5
 # In standard deviations of the training texts' numbers.
 _NEAR = 0.5
@@ -94,8 +94,8 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
         choice = Choice(least_confidence=options.min_confidence)
     else:
         shares = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
-        calibrations = [_calibrate_labels(parts, truth, shares) for parts in groups]
-        choice = _choose(probabilities_of(calibrations[1].blend(evidence), answer), truth, shares, answer, options)
+        calibrations = [_calibrate_labels(parts, truth, shares, answer) for parts in groups]
+        choice = _choose(calibrations[1](evidence), truth, shares, answer, options)
 
     linear = _fit_linear(vectors, standard, rows.weights)
     ngrams = with_weights(ngrams, regress(phrases, standard, rows.weights), np.ones((1, targets.shape[1])))
@@ -126,19 +126,27 @@ def _fit_linear(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray) -
     """The table's first directions say most and carry best between languages, so they are penalised least."""
     vectors, targets, weights = vectors[weights > 0].astype(np.float64), targets[weights > 0], weights[weights > 0]
     deviations = vectors.std(axis=0).clip(0.05)
-    by_rank = (np.arange(vectors.shape[1] - SURFACE) + 3.0) ** -_DECAY
+    by_rank = 1 / np.sqrt(np.arange(vectors.shape[1] - SURFACE) + 3)
     by_rank /= np.sqrt(np.mean(by_rank**2)) * deviations[:-SURFACE].mean()
-    factors = np.concatenate([by_rank, _SURFACE_WEIGHT / deviations[-SURFACE:]])
+    factors = np.concatenate([by_rank, 1 / deviations[-SURFACE:]])
     ridge = RidgeCV(_PENALTIES) if len(vectors) > 2 else Ridge(_PENALTIES[0])
     ridge.fit(vectors * factors, targets, weights)
     slopes = ridge.coef_.reshape(-1, len(factors)) * factors
     return Linear(slopes.T.astype(np.float32), np.array(ridge.intercept_, np.float32))
 
 
-def _calibrate_labels(evidence: np.ndarray, truth: np.ndarray, shares: np.ndarray) -> Calibration:
+def _calibrate_labels(evidence: np.ndarray, truth: np.ndarray, shares: np.ndarray, answer: Answer) -> Calibration:
     _, parts, classes = evidence.shape
     start = Blend(np.full((parts, classes), 2.0).tolist(), np.log(shares / (1 - shares)).tolist())
-    return Calibration(calibrate(evidence, truth, np.ones_like(truth), start))
+    blend = calibrate(evidence, truth, np.ones_like(truth), start)
+    if answer == Answer.SEVERAL_LABELS:
+        return Calibration(blend)
+
+    def surprise(sharpness: float) -> float:
+        """In nats, with a penalty that keeps the sharpness near 1 when there are few texts."""
+        return -np.log(Calibration(blend, sharpness)(evidence)[truth > 0]).sum() + 5 * np.log(sharpness) ** 2
+
+    return Calibration(blend, round(float(minimize_scalar(surprise, bounds=(0.5, 3)).x), 3))
 
 
 def _calibrate_number(evidence: np.ndarray, truth: np.ndarray, vectors: np.ndarray, scale: Scale) -> Calibration:
@@ -150,22 +158,33 @@ def _calibrate_number(evidence: np.ndarray, truth: np.ndarray, vectors: np.ndarr
     errors = (scale.numbers(deviations) - scale.mean) / scale.deviation - truth
     is_near, clues = (np.abs(errors) <= _NEAR)[:, None], nearness_clues(deviations, vectors)
     start = Blend(np.zeros((clues.shape[1], 1)).tolist(), [0])
-    return Calibration(blend, calibrate(clues, is_near, np.ones(is_near.shape), start))
+    return Calibration(blend, nearness=calibrate(clues, is_near, np.ones(is_near.shape), start))
 
 
 def _choose(
     probabilities: np.ndarray, truth: np.ndarray, shares: np.ndarray, answer: Answer, options: HeadOptions
 ) -> Choice:
-    favoured = shares**options.balance
     if answer == Answer.SEVERAL_LABELS:
-        cutoffs = (favoured / (favoured + (1 - shares) ** options.balance)).clip(*_CUTOFFS_OF_SEVERAL)
+        cutoffs = (np.sqrt(shares) / (np.sqrt(shares) + np.sqrt(1 - shares))).clip(*_CUTOFFS_OF_SEVERAL)
         return Choice(cutoffs.tolist(), least_confidence=options.min_confidence)
-    cutoffs = (favoured / favoured.sum()).tolist()
-    leads = Choice(cutoffs).leads(probabilities)
-    is_right = truth[np.arange(len(truth)), leads.argmax(axis=1)] > 0
-    of_right_answers = np.sort([0, *leads.max(axis=1)[is_right]])
-    least_lead = of_right_answers[int(_RIGHT_ANSWERS_GIVEN_UP * len(of_right_answers))]
-    return Choice(cutoffs, min(float(least_lead), _CLEAR_LEAD), options.min_confidence)
+    # The power 1 is best for the mean recall over the classes, and 0 for accuracy.
+    for power in np.linspace(1, 0, 21):
+        choice = Choice((shares**power / np.sum(shares**power)).tolist(), least_confidence=options.min_confidence)
+        leads = choice.leads(probabilities)
+        of_answers = probabilities[np.arange(len(leads)), leads.argmax(axis=1)]
+        if np.mean(probabilities.max(axis=1) - of_answers) <= options.accuracy_for_recall:
+            break
+    return replace(choice, least_lead=_least_lead(leads, truth))
+
+
+def _least_lead(leads: np.ndarray, truth: np.ndarray) -> float:
+    """The limit whose right answers below it are a small loss, both to accuracy and to the mean recall."""
+    by_lead = np.argsort(leads.max(axis=1))
+    leads, truth, answers = leads[by_lead], truth[by_lead], leads[by_lead].argmax(axis=1)
+    is_right, sizes = truth[np.arange(len(truth)), answers] > 0, truth.sum(axis=0)
+    losses = 1 / np.minimum(len(truth), len(sizes) * sizes[answers[is_right]])
+    limit = np.interp(_LOSS_BY_ABSTAINING, [0, *losses.cumsum()], [1 / len(sizes), *leads[is_right].max(axis=1)])
+    return min(float(limit), _CLEAR_LEAD)
 
 
 def _languages(of_texts: list[str | None]) -> tuple[list[str | None], list[str | None]]:

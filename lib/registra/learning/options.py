@@ -23,8 +23,8 @@ class TrainingOptions(Section):
 class HeadOptions(Section):
     """How `train` fits a model for labels of your own."""
 
-    balance: float = Field(0.5, ge=0, le=1)
-    """How far rare labels are favoured. 0 gets the most texts right, and 1 the best mean recall over the labels."""
+    accuracy_for_recall: float = Field(0.04, ge=0, le=1)
+    """The most accuracy that is given up to find more texts of rare labels. 0 answers with the likeliest label."""
     min_confidence: float = Field(0, ge=0, le=1)
     """An answer with a lower confidence becomes `undetermined`. Near-ties do so whatever this is."""
     ngrams: int = Field(30_000, ge=1)
