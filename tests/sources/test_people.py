@@ -178,6 +178,7 @@ def test_what_only_looks_like_a_mention_stays(text):
         ("回复@小李同学:好的", "回复@<小李同学>:好的"),
         ("cc @bo/@Cy.Thanks, @di@toot.example (@ed.k)", "cc @<bo>/@<Cy>.Thanks, @<di>@toot.example (@<ed.k>)"),
         (r"U/bo_zed and /u/cy\_zed: [her](/user/dina)", "U/<bo_zed> and /u/<cy_zed>: [her](/user/<dina>)"),
+        ("@zoe\u0301 hi", "@<zoe\u0301> hi"),
         ("don`t ask @bo, it`s late", "don`t ask @<bo>, it`s late"),
     ],
 )

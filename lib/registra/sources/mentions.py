@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3005\u3040-\u9fff\uac00-\ud7af\uff66-\uff9f"
 _LETTER = rf"[^\W{_UNSPACED}]"
 # Markdown escapes the underscores of a name.
-_HANDLE = rf"(?:{_LETTER}|\\_|-(?={_LETTER})|\.(?=[a-z0-9]))++"
+_HANDLE = rf"(?:{_LETTER}|[\u0300-\u036f]|\\_|-(?={_LETTER})|\.(?=[a-z0-9]))++"
 _REDDITOR = r"(?:[A-Za-z0-9-]|\\?_){3,}+"
 _SITE = r"(?<![\w.-])(?:(?:www|mobile|old|new|np|m)\.)?"
 

@@ -1,5 +1,6 @@
 """From what a user asks `forget` for to entries of `forgotten`, and to the rows that these cover."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -33,7 +34,8 @@ def asked_digests(lake: Lake, urls: Sequence[str], domains: Sequence[str], autho
         if "." not in name or "/" in name or not (host := ascii_host(f"http://{name}")):
             raise UsageError(f"--domain {domain}: write a host such as example.com; for one page, use --url")
         yield domain_digest(host)
-    for author in map(str.strip, authors):
+    # An input may have stored a name's accents as separate characters.
+    for author in {unicodedata.normalize(form, name.strip()) for name in authors for form in ("NFC", "NFD")}:
         # A name's plain hash could be guessed, so a lake with pseudonyms never holds it.
         if PSEUDONYM.fullmatch(author) or stored_authors(lake) in (None, PLAIN):
             yield author_digest(author)
