@@ -62,8 +62,7 @@ EXPECTED = {
     "deep.yaml": "nested over 20 levels",
     "aliases.yaml": "over 200,000 values",
     **{f"{coding}.warc": "too_large.*kept$" for coding in CODINGS},
-    **{f"{coding}.{kind}": "^too_large$" for coding in CODINGS for kind in ("page", "sitemap")},
-    **{f"{coding}.robots": "^fetched$" for coding in CODINGS},
+    **{f"{coding}.{kind}": "^too_large$" for coding in CODINGS for kind in ("page", "sitemap", "robots")},
 }
 
 
