@@ -9,6 +9,7 @@ from pathlib import Path
 
 import mlflow
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -65,6 +66,22 @@ def test_the_first_releases_lake_is_carried_on_from_its_interrupted_batch(spark,
     assert all(rows <= after[table] for table, rows in before.items())
     assert [bool(row["formality"] and row["register"]) for row in Lake(released).rows("corpus", text=SECRET)] == [True]
     assert check(Lake(released)) == []
+
+
+def test_forget_erases_from_a_lake_that_was_made_on_top_of_the_users_files(spark, registra, released):
+    shutil.rmtree(released / "_work")
+    theirs = [released / name for name in ("inputs/a.csv", "documents/2024/b.txt", "triplets/c.txt", "_work/d.txt")]
+    for file in theirs:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    page = next(row for row in Lake(released).rows("corpus") if row["url"])
+    outcome = registra("forget", "--url", page["url"], "--lake", released)
+    assert outcome.status == 0, outcome.err
+    assert [file.read_text() for file in theirs] == ["mine"] * 4
+    stored = [pq.read_table(file) for file in released.glob("[!_]*/*.parquet")]
+    ids = {name for rows in stored if "doc_id" in rows.column_names for name in rows["doc_id"].to_pylist()}
+    assert ids
+    assert page["doc_id"] not in ids
 
 
 @pytest.mark.parametrize(
