@@ -21,8 +21,8 @@ _DATA_FILE = re.compile(r"part-\d+-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}[-
 def arrow_dataset(table: "DeltaTable", schema: pa.Schema | None = None) -> "ds.Dataset":
     """The one way to read a Delta table without Spark. Columns of `schema` that a file lacks are null.
 
-    By itself delta-rs gives Arrow a file system written in Python, so Arrow's threads need Python's lock to read
-    and to close files. A query that ends early waits for those threads while it holds the lock, and never returns."""
+    By itself delta-rs gives Arrow a file system written in Python, and that can deadlock: an Arrow thread holds
+    the scan's lock and waits for Python's to open a file, while the thread that starts the scan does the reverse."""
     import pyarrow.dataset as ds
 
     # Older files hold INT96 timestamps, which as nanoseconds would end in 2262.
