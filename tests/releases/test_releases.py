@@ -127,5 +127,6 @@ def test_a_saved_pipeline_gives_the_rows_that_it_gave(spark, stored, recorded):
     for name in ("formality", "register"):
         assert_same_answers([row[name] for row in now], [row[name] for row in then])
     for name in ("features", "style"):
-        for new, old in zip(now, then, strict=True):
-            assert (new[name] and new[name].toArray().tolist()) == pytest.approx(old[name], rel=1e-3, abs=1e-3)
+        assert [row[name] is None for row in now] == [row[name] is None for row in then]
+        vectors = [row[name].toArray() for row in now if row[name] is not None]
+        np.testing.assert_allclose(vectors, [row[name] for row in then if row[name]], rtol=1e-3, atol=1e-3)
