@@ -44,7 +44,7 @@ def status(settings: "Settings", as_json: bool, check: bool) -> None:
     from registra.pipelines.upkeep.check import check as check_lake
 
     lake = Lake.existing(settings.lake)
-    found = pipeline.status(lake) | ({"faults": check_lake(lake)} if check else {})
+    found: dict[str, Any] = pipeline.status(lake) | ({"faults": check_lake(lake)} if check else {})
     if (run := found["last_run"]) and run["error"]:  # As stored by an earlier release, until a job upgrades the lake.
         run["error"] = without_credentials(run["error"])
     if as_json:
