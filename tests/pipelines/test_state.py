@@ -5,12 +5,14 @@ import sys
 import tempfile
 
 import mlflow
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from registra.lake.models import StoredModel, current_version, store_model
 from registra.lake.store import Lake
+from registra.lake.tables.collection import FETCHES
 from registra.lake.tables.records import EVALUATIONS
 from registra.learning.launcher import Trained
 from registra.pipelines import launching
@@ -20,7 +22,6 @@ from registra.pipelines.job import Job, open_job
 from registra.pipelines.models import choose_model
 from registra.pipelines.upkeep import promote
 from registra.settings import load_settings
-from registra.tracking.location import without_passwords
 
 RESULTS = {"a": ("first seed", 1), "a-grown": ("first seed", 2), "b": ("second seed", 1)}
 SCORES = {"a": 0.8, "a-grown": 0.7, "b": 0.6}
@@ -135,10 +136,20 @@ def test_a_run_shows_the_scores_of_the_epoch_that_was_kept(tmp_path, monkeypatch
     assert run.client.get_run(run.id).data.metrics == {"dev_auc": 0.9}
 
 
-@pytest.mark.parametrize("uri", ["postgresql://me:a/hunter2@db/runs", "postgresql://db/runs?user=me&password=hunter2"])
-def test_an_error_names_the_tracking_server_without_its_password(uri):
-    shown = without_passwords(f"cannot use MLflow at {uri}: refused")
-    assert "db/runs" in shown and "hunter2" not in shown
+def test_passwords_that_an_earlier_crawl_stored_are_removed(registra, tmp_path):
+    lake, seed, page = Lake(tmp_path), "http://me:a/hunter2@site.example/", "http://site.example/@ada"
+    refusals = [
+        {"url": seed, "detail": "no port"},
+        {"url": page, "detail": "no: redirected to //me:hunter2@b.example/"},
+    ]
+    lake.append_rows(FETCHES, [row | {"requested_url": row["url"], "outcome": "bad_url"} for row in refusals])
+    lake.set_property(FETCHES, "format_version", "1")
+    assert registra("maintain", "--lake", tmp_path).status == 0
+    assert sorted((row["url"], row["detail"]) for row in lake.rows(FETCHES)) == [
+        ("http://...@site.example/", "no port"),
+        (page, "no: redirected to //...@b.example/"),
+    ]
+    assert "hunter2" not in str([pq.read_table(file).to_pylist() for file in tmp_path.glob("fetches/*.parquet")])
 
 
 def test_looking_a_model_up_makes_no_sqlite_file(registra, tmp_path):

@@ -12,7 +12,6 @@ from registra.catalog import load_folder
 from registra.errors import RegistraError, UsageError
 from registra.learning.model import MANIFEST, Classifier, Encoder
 from registra.tracking.database import missing_database
-from registra.tracking.location import without_passwords
 
 
 def download_model(uri: str, tracking_uri: str | None) -> Path:
@@ -22,7 +21,7 @@ def download_model(uri: str, tracking_uri: str | None) -> Path:
     try:
         root = mlflow.artifacts.download_artifacts(_source(uri, tracking_uri), tracking_uri=tracking_uri)
     except MlflowException as error:
-        raise RegistraError(without_passwords(f"cannot get {uri} from MLflow: {error.message}")) from error
+        raise RegistraError(f"cannot get {uri} from MLflow: {error.message}") from error
     return min(Path(root).rglob(MANIFEST), key=lambda path: len(path.parts), default=Path(root, MANIFEST)).parent
 
 

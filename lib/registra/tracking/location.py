@@ -1,7 +1,6 @@
 """Where MLflow is, worked out without importing it."""
 
 import os
-import re
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,12 +17,6 @@ def tracking_location(options: TrackingOptions, lake_uri: str) -> tuple[str, str
     if "://" in lake_uri:
         raise UsageError(f"MLflow's SQLite file cannot live at {lake_uri}: name a server with --set tracking.uri=URL")
     return database_uri(lake_uri), Path(lake_uri, "_artifacts").as_uri()
-
-
-def without_passwords(message: str) -> str:
-    """MLflow's errors quote its URI, and ours end up in logs and in `runs`."""
-    without_logins = re.sub(r"://(?!/)\S*@", "://", message)
-    return re.sub(r"(?i)\b(password|pwd|token|secret|sig)=[^&;\s]+", r"\1=...", without_logins)
 
 
 def database_uri(folder: str) -> str:

@@ -19,7 +19,6 @@ from sqlalchemy.exc import SQLAlchemyError
 from registra.errors import RegistraError
 from registra.text.digest import digest
 from registra.tracking.database import create_database
-from registra.tracking.location import without_passwords
 
 KEY_TAG = "registra.key"
 
@@ -88,7 +87,7 @@ class Tracker:
         except (MlflowException, SQLAlchemyError) as error:
             if "Max retries exceeded" in (cause := str(error).partition("\n")[0]):
                 cause = "it does not answer: start it, or change tracking.uri"
-            raise RegistraError(without_passwords(f"cannot use MLflow at {self.uri}: {cause}")) from error
+            raise RegistraError(f"cannot use MLflow at {self.uri}: {cause}") from error
 
     @contextmanager
     def run(

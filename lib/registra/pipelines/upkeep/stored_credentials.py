@@ -7,11 +7,13 @@ from contextlib import closing
 
 import pyarrow.dataset as ds
 
+from registra.collect.addresses import requestable, without_login
 from registra.collect.journal import JOURNALS
 from registra.credentials import storable, without_credentials
 from registra.lake import upkeep
 from registra.lake.store import PLAIN_STRINGS, Lake
 from registra.lake.tables import declared_tables
+from registra.lake.tables.collection import FETCHES
 from registra.lake.tables.records import INPUTS
 from registra.pipelines.corpus.ingest import finish_interrupted_batch
 from registra.pipelines.incremental import STAGED, WORK
@@ -84,7 +86,7 @@ def _is_cut_from_credentials(dataset: str, signed_uri: str, bare_uri: str) -> bo
 
 def _changes(lake: Lake, table: str, renamed: Changes) -> Changes:
     rows = lake.dataset(table)
-    changes: Changes = {}
+    changes = _refused_logins(rows) if table == FETCHES.name else {}
     for column in _MESSAGE_COLUMNS.get(table, ()):
         changes[column] = {old: without_credentials(old) for old in _distinct(rows, column) if _has_credentials(old)}
     for column, names in renamed.items():
@@ -92,6 +94,22 @@ def _changes(lake: Lake, table: str, renamed: Changes) -> Changes:
             found = _distinct(rows, column, ds.field(column).isin(list(names)))
             changes[column] = changes.get(column, {}) | {old: names[old] for old in found}
     return {column: values for column, values in changes.items() if values}
+
+
+def _refused_logins(fetches: ds.Dataset) -> Changes:
+    """The crawler never asked for a URL with a password, but it quoted some in refusing them."""
+    refused = ds.field("outcome") == "bad_url"
+    urls, details = {}, {}
+    for url in _distinct(fetches, "requested_url", refused):
+        try:
+            requestable(url)
+        except ValueError:
+            urls[url] = without_login(url)
+    for detail in _distinct(fetches, "detail", refused):
+        cause, joint, location = detail.partition("redirected to ")
+        details[detail] = cause + joint + without_login(location)
+    found = {"url": urls, "requested_url": urls, "detail": details}
+    return {column: {old: new for old, new in values.items() if old != new} for column, values in found.items()}
 
 
 def _distinct(rows: ds.Dataset, column: str, where: ds.Expression | None = None) -> Iterator[str]:
