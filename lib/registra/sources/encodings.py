@@ -10,7 +10,6 @@ from registra.sources.records import BadRecord, UnreadableInput, bad_encoding
 from registra.sources.streams import BLOCK, encoding_of, is_decoded, open_bytes, text_lines
 from registra.sources.workbooks import is_workbook
 
-ENCODED_FORMATS = ("jsonl", "csv", "tsv", "text")
 # Bad lines are damage if there is only one, or if the lines that are plainly UTF-8 are this many times as many.
 SOUND_LINES_PER_BAD = 10
 _ESCAPED_CHARACTER = re.compile(r"\\u(?!00[0-7])[0-9a-fA-F]{4}")

@@ -11,17 +11,19 @@ class Format:
     suffixes: tuple[str, ...]
     signature: bytes | None
     """How the decompressed file starts, for one whose name does not tell."""
-    is_table: bool
+    reader: str
+    """Its class in `readers`, which imports this module."""
+    is_table: bool = False
 
 
 FORMATS = {
-    "warc": Format((".warc.wet", ".warc", ".wet", ".arc"), rb"WARC/\d|filedesc://", is_table=False),
-    "jsonl": Format((".jsonl", ".ndjson", ".json"), rb'[\s\[]*\{\s*"', is_table=True),
-    "csv": Format((".csv",), ZIP_MAGIC, is_table=True),  # or a workbook
-    "tsv": Format((".tsv", ".tab"), None, is_table=True),
-    "parquet": Format((".snappy.parquet", ".parquet", ".pq"), rb"PAR1", is_table=True),
-    "html": Format((".html", ".htm", ".xhtml"), rb"(?i:\s*<(?:!doctype html|html))", is_table=False),
-    "text": Format((".txt", ".text", ".md"), None, is_table=False),
+    "warc": Format((".warc.wet", ".warc", ".wet", ".arc"), rb"WARC/\d|filedesc://", "Archive"),
+    "jsonl": Format((".jsonl", ".ndjson", ".json"), rb'[\s\[]*\{\s*"', "JsonLines", is_table=True),
+    "csv": Format((".csv",), ZIP_MAGIC, "Delimited", is_table=True),  # or a workbook
+    "tsv": Format((".tsv", ".tab"), None, "Delimited", is_table=True),
+    "parquet": Format((".snappy.parquet", ".parquet", ".pq"), rb"PAR1", "Parquet", is_table=True),
+    "html": Format((".html", ".htm", ".xhtml"), rb"(?i:\s*<(?:!doctype html|html))", "Page"),
+    "text": Format((".txt", ".text", ".md"), None, "Text"),
 }
 
 

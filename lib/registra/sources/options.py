@@ -1,11 +1,11 @@
 """Settings for reading inputs."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from pydantic import Field, field_validator
 
 from registra.section import Section, Words
+from registra.sources.formats import FORMATS
 
 MAX_RECORD_BYTES = 32 << 20
 
@@ -15,7 +15,7 @@ class IngestOptions(Section):
 
     dataset: str | None = None
     """The name that the documents get, and within which their ids are unique. By default, each file's name."""
-    format: Literal["warc", "jsonl", "csv", "tsv", "parquet", "html", "text"] | None = None
+    format: str | None = None
     """Read every file as this format, whatever its name says."""
     text_column: str | None = None
     """The column that holds the text. By default text, body, content, or another of the usual names."""
@@ -35,6 +35,13 @@ class IngestOptions(Section):
     """Store authors, and the names that they mention, as keyed pseudonyms."""
     max_record_bytes: int = Field(MAX_RECORD_BYTES, ge=1024, le=1 << 30)
     """A longer line, row, page or text file, once decompressed, is rejected."""
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, name: str | None) -> str | None:
+        if name not in (None, *FORMATS):
+            raise ValueError(f"choose from {', '.join(FORMATS)}")
+        return name
 
     @field_validator("encoding")
     @classmethod

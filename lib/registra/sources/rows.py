@@ -9,11 +9,11 @@ from typing import Any
 
 from registra.errors import RegistraError
 from registra.sources.cells import Columns, cell_text, listed, match_columns
-from registra.sources.delimited import MAX_TITLE_LINES, NoHeader, Wanted, delimited_frames
+from registra.sources.delimited import MAX_TITLE_LINES, NoHeader, Wanted
 from registra.sources.formats import sniff_format, split_name
-from registra.sources.json_lines import cells_of, json_frames
+from registra.sources.json_lines import cells_of
 from registra.sources.options import MAX_RECORD_BYTES
-from registra.sources.parquet import parquet_frames
+from registra.sources.readers import Delimited, Table, reader_class
 from registra.sources.records import BadRecord, Frame, Reject, bad_encoding, too_large
 from registra.sources.streams import Stream, encoding_of, is_decoded, open_bytes
 from registra.sources.workbooks import table_lines
@@ -73,8 +73,9 @@ def read_list(path: str | PathLike[str], headers: Sequence[str] = ()) -> Iterato
     Blank lines and lines that start with # are skipped.
     """
     with open_bytes(str(path)) as stream:
-        kind = _format(str(path), stream)
-        is_table, is_sheet = kind in ("jsonl", "parquet"), kind in ("csv", "tsv")
+        reader = reader_class(_format(str(path), stream))
+        is_sheet = reader is Delimited
+        is_table = issubclass(reader, Table) and not is_sheet
         encoding = encoding_of(stream, "utf-8")
         lines = table_lines(stream, encoding, MAX_RECORD_BYTES)
         top = [] if is_table else list(islice(lines, MAX_TITLE_LINES + 1))
@@ -114,10 +115,6 @@ def _format(path: str, stream: Stream) -> str | None:
 
 
 def _frames(path: str, stream: Stream, wanted: Wanted) -> Iterator[Frame | Reject]:
-    match _format(path, stream):
-        case "jsonl":
-            return json_frames(stream, "utf-8", MAX_RECORD_BYTES)
-        case "parquet":
-            return parquet_frames(stream, MAX_RECORD_BYTES)
-        case _:
-            return delimited_frames(stream, "utf-8", MAX_RECORD_BYTES, wanted)
+    """A file of any other name is taken for delimited text."""
+    reader = reader_class(_format(path, stream))
+    return (reader if issubclass(reader, Table) else Delimited).rows(stream, "utf-8", MAX_RECORD_BYTES, wanted)

@@ -15,6 +15,7 @@ from registra.pipelines.choosing import choose_model, load_here
 from registra.settings import Settings
 from registra.sources.listing import Input, list_inputs
 from registra.sources.options import ReadOptions
+from registra.sources.readers import Page, reader_class
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.sources.streams import filesystem
@@ -103,7 +104,7 @@ def _identified_text(files: Files, file: Input, record: Record | Reject) -> tupl
     if isinstance(page, Reject):
         _warn(file, page)
     place = files.place_of(file, record)
-    if file.format in ("html", "text"):
+    if issubclass(reader_class(file.format), Page):
         by_place = file.uri
     else:
         by_place = f"{file.uri}:{record.position}" if place else str(record.position)
