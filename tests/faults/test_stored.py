@@ -18,11 +18,11 @@ from registra.lake.store import Lake
 from registra.lake.tables import declared_tables
 from registra.lake.tables.records import FORGOTTEN
 from registra.learning.checkpoints import read_checkpoint
+from registra.learning.hub import load_tokenizer
 from registra.pipelines.upkeep.check import check
 from registra.register.embeddings import load_embeddings
 from registra.register.options import RegisterOptions
 from registra.register.ready import ReadyModel
-from registra.register.transformer import load_tokenizer
 from registra.shipped import SHIPPED
 from registra.style.encoder import StyleEncoder
 

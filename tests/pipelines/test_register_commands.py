@@ -181,7 +181,7 @@ def test_the_held_out_texts_do_not_depend_on_order_and_have_no_copies_left_behin
         ("{place} --output {place}", 2, "is an input, and writing"),
         ("{place} --output {new} --set registers.labels=XX", 2, "unknown label 'XX'"),
         ("--tier cascade --output {new}", 2, "needs --accurate"),
-        ("--tier ready --output {new} --set registers.classifier={place}/encoder", 1, "is no register classifier"),
+        ("--tier ready --output {new} --set registers.classifier={place}/encoder", 1, "has no trained head"),
     ],
 )
 def test_mistakes_are_refused_before_training(registra, place, tmp_path, arguments, status, message):

@@ -22,10 +22,11 @@ def token_batches(lengths: Sequence[int] | np.ndarray, budget: int, seed: int | 
     return batches if random is None else [batches[position] for position in random.permutation(len(batches))]
 
 
-def pad(rows: Sequence[Sequence[int] | np.ndarray], value: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Token ids as one int64 matrix, padded on the right, and the mask that is True on real tokens."""
+def pad(rows: Sequence[Sequence[int] | np.ndarray], value: int = 0, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Token ids as one int64 matrix, padded on the right to a multiple of `step`, and the mask of real tokens."""
     lengths = np.array([len(row) for row in rows])
-    mask = np.arange(max(1, lengths.max())) < lengths[:, None]
+    longest = max(1, lengths.max())
+    mask = np.arange(longest + -longest % step) < lengths[:, None]
     ids = np.full(mask.shape, value, np.int64)
     ids[mask] = np.concatenate(rows)
     return ids, mask

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,37 +9,23 @@ import numpy as np
 import pyarrow as pa
 import torch
 from safetensors.torch import load_file, save_file
-from torch import nn
-from transformers import AutoModel
 
-from registra.errors import RegistraError
+from registra.learning.batching import pad
 from registra.learning.calibration import Blend
 from registra.learning.devices import fast_dtype
+from registra.learning.hub import LENGTH_STEP, in_batches, keep, load_encoder, load_tokenizer
 from registra.register.decision import RegisterModel, Rule
 from registra.register.fast import FastModel, language_numbers
 from registra.register.head import Top
-from registra.register.transformer import in_batches, keep, load_tokenizer, loading, tensors, tokenise
 
 _HEAD = "head.safetensors"
+_MOST_CHARACTERS_PER_TOKEN = 12
 
 
-def load_encoder(name: str | Path, dtype: torch.dtype, layers: int | None = None) -> Any:
-    """The lowest `layers` layers of any encoder."""
-    with loading(name):
-        encoder = AutoModel.from_pretrained(name, trust_remote_code=False, dtype=dtype).eval()
-    if layers and layers < encoder.config.num_hidden_layers:
-        del layers_of(encoder)[layers:]
-        encoder.config.num_hidden_layers = layers
-        if getattr(encoder.config, "layer_types", None):
-            encoder.config.layer_types = encoder.config.layer_types[:layers]
-    return encoder
-
-
-def layers_of(encoder: Any) -> nn.ModuleList:
-    for module in encoder.modules():
-        if isinstance(module, nn.ModuleList) and len(module) == encoder.config.num_hidden_layers:
-            return module
-    raise RegistraError(f"{encoder.name_or_path} is not a stack of layers: choose an encoder of BERT's kind")
+def tokenise(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
+    openings = [text[: max_tokens * _MOST_CHARACTERS_PER_TOKEN] for text in texts]
+    limit = min(max_tokens, tokenizer.model_max_length)
+    return list(tokenizer(openings, truncation=True, max_length=limit - limit % LENGTH_STEP)["input_ids"])
 
 
 def pooled_width(encoder_config: Any) -> int:
@@ -49,12 +34,18 @@ def pooled_width(encoder_config: Any) -> int:
 
 def pooled(encoder: Any, rows: Sequence[Sequence[int]]) -> torch.Tensor:
     """Each text's mean state in the top layer and in the one halfway up."""
-    inputs = tensors(rows, encoder)
-    states = encoder(**inputs, output_hidden_states=True).hidden_states
-    mask = inputs["attention_mask"].float()[..., None]
+    padded = pad(rows, encoder.config.pad_token_id or 0, LENGTH_STEP)
+    ids, attention = (torch.from_numpy(array).to(encoder.device, torch.long) for array in padded)
+    states = encoder(input_ids=ids, attention_mask=attention, output_hidden_states=True).hidden_states
+    mask = attention.float()[..., None]
     return torch.cat(
         [(state.float() * mask).sum(1) / mask.sum(1) for state in (states[-1], states[len(states) // 2])], 1
     )
+
+
+def pooled_in_batches(encoder: Any, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+    lengths = [len(row) for row in rows]
+    return torch.from_numpy(in_batches(lambda some: pooled(encoder, [rows[n] for n in some]), lengths, encoder.device))
 
 
 class Reader:
@@ -67,8 +58,8 @@ class Reader:
     @torch.no_grad()
     def logits(self, batch: pa.Table) -> np.ndarray:
         rows = tokenise(self.tokenizer, batch["text"].to_pylist(), self.max_tokens)
-        features = in_batches(partial(pooled, self.encoder), rows, self.encoder.device)
-        return self.head(torch.from_numpy(features), torch.from_numpy(language_numbers(batch, self.trained_on))).numpy()
+        features = pooled_in_batches(self.encoder, rows)
+        return self.head(features, torch.from_numpy(language_numbers(batch, self.trained_on))).numpy()
 
 
 class AccurateModel(RegisterModel):
@@ -85,7 +76,7 @@ class AccurateModel(RegisterModel):
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         self.fast.save(folder / "fast")
-        keep(folder / "encoder", self.reader.tokenizer, self.reader.encoder)
+        keep(folder / "encoder", self.reader.tokenizer, self.reader.encoder, torch.bfloat16)
         save_file(self.reader.head.state_dict(), folder / _HEAD)
         reader = {"max_tokens": self.reader.max_tokens, "trained_on": self.reader.trained_on}
         return {"rule": asdict(self.rule), **reader, "blend": asdict(self.blend)}

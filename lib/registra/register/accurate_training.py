@@ -2,23 +2,21 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
-from transformers import AutoConfig
 
 from registra.learning.batching import token_batches
 from registra.learning.devices import autocast, choose_device, fast_dtype
-from registra.register.accurate import AccurateModel, Reader, layers_of, load_encoder, pooled, pooled_width
+from registra.learning.hub import layers_of, load_config, load_encoder, load_tokenizer
+from registra.register.accurate import AccurateModel, Reader, pooled, pooled_in_batches, pooled_width, tokenise
 from registra.register.embeddings import Embeddings
 from registra.register.examples import Examples
 from registra.register.fast_training import Fitted, fit_fast, starting_blend
 from registra.register.head import HeadJob, Launch, Prepared
 from registra.register.options import RegisterOptions
-from registra.register.transformer import in_batches, load_tokenizer, loading, tokenise
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +28,7 @@ class FrozenJob(HeadJob):
     """Each worker passes its texts through the encoder once, and the epochs cost next to nothing."""
 
     def __init__(self, examples: Examples, options: RegisterOptions, seed: int) -> None:
-        with loading(options.encoder):
-            super().__init__(
-                examples, pooled_width(AutoConfig.from_pretrained(options.encoder, trust_remote_code=False)), seed
-            )
+        super().__init__(examples, pooled_width(load_config(options.encoder)), seed)
         self.options = options
 
     def describe(self) -> Mapping[str, Any]:
@@ -42,7 +37,7 @@ class FrozenJob(HeadJob):
     def inputs(self, tokens: Sequence[Any]) -> Any:
         device = choose_device(self.options.device)
         encoder = load_encoder(self.options.encoder, fast_dtype(device), self.options.layers).to(device)
-        return torch.from_numpy(in_batches(partial(pooled, encoder), tokens, device))
+        return pooled_in_batches(encoder, tokens)
 
 
 class TuningJob(FrozenJob):

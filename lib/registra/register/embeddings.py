@@ -10,8 +10,8 @@ from transformers import AutoModel
 from transformers.utils import cached_file
 
 from registra.errors import RegistraError
+from registra.learning.hub import load_tokenizer, loading
 from registra.learning.subwords import Subwords, bag
-from registra.register.transformer import load_tokenizer, loading
 
 _UNSPACED = ("ja", "zh")
 _TEXTS, _WORDS = 100, 300

@@ -8,69 +8,67 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import torch
 from scipy.special import expit, softmax
-from transformers import AutoModelForSequenceClassification
 
 from registra.errors import RegistraError
-from registra.learning.devices import fast_dtype
+from registra.learning.devices import choose_device, fast_dtype
+from registra.learning.hub import keep
+from registra.learning.hub_classifier import HubClassifier
+from registra.learning.task import Task
 from registra.register.decision import RegisterModel, Rule
 from registra.register.options import RegisterOptions
 from registra.register.scheme import LABELS, PARENT, code_of
-from registra.register.transformer import in_batches, keep, load_tokenizer, loading, tensors, tokenise
 
 # Classifiers that are published without their tokenizer.
 _TOKENIZERS = {"TurkuNLP/web-register-classification-multilingual": "FacebookAI/xlm-roberta-large"}
 
 
 class ReadyModel(RegisterModel):
+    """A hub classifier whose labels are put in the terms of the register scheme. It is large, so it runs in bf16."""
+
     kind = "register-ready"
 
-    def __init__(self, tokenizer: Any, network: Any, max_tokens: int, rule: Rule, languages: Sequence[str] | None):
-        super().__init__(rule, languages)
-        self.tokenizer, self.network, self.max_tokens = tokenizer, network, max_tokens
-        codes = _codes(network)
-        self.columns = [codes.index(code) for code in self.classes]
+    def __init__(self, classifier: HubClassifier, languages: Sequence[str] | None) -> None:
+        codes = _codes(classifier)
+        super().__init__(Rule([code for code in LABELS if code in codes]), languages)
+        self.classifier, self.columns = classifier, [codes.index(code) for code in self.classes]
 
     @classmethod
     def from_hub(cls, name: str, options: RegisterOptions, device: str = "cpu") -> Self:
         """`name` may also be a folder that transformers saved."""
-        network = _load(name, device)
-        codes = _codes(network)
-        if orphans := [code for code in codes if PARENT.get(code, code) not in codes]:
-            raise RegistraError(f"{name} has the sub-register {orphans[0]} but not its parent {PARENT[orphans[0]]}")
-        tokenizer = load_tokenizer(options.tokenizer or _TOKENIZERS.get(name, name))
-        rule = Rule([code for code in LABELS if code in codes])
-        return cls(tokenizer, network, options.max_tokens or 512, rule, options.languages or None)
+        tokenizer, dtype = options.tokenizer or _TOKENIZERS.get(name), fast_dtype(choose_device(device))
+        classifier = HubClassifier.pretrained(name, cls.task, device, tokenizer, options.max_tokens or 512, dtype)
+        return cls(classifier, options.languages or None)
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
-        rows = tokenise(self.tokenizer, batch["text"].to_pylist(), self.max_tokens)
-        logits = in_batches(lambda some: self.network(**tensors(some, self.network)).logits, rows, self.network.device)
-        exclusive = self.network.config.problem_type == "single_label_classification"
+        logits = self.classifier.logits(batch["text"].to_pylist())
+        # Several registers can apply to a text, unless the classifier says otherwise.
+        exclusive = self.classifier.network.config.problem_type == "single_label_classification"
         return (softmax(logits, axis=1) if exclusive else expit(logits))[:, self.columns]
 
     def write(self, folder: Path) -> Mapping[str, Any]:
-        keep(folder / "classifier", self.tokenizer, self.network)
-        return {"max_tokens": self.max_tokens, "rule": asdict(self.rule), "languages": self.languages}
+        keep(folder / "classifier", self.classifier.tokenizer, self.classifier.network, torch.bfloat16)
+        return {"max_tokens": self.classifier.max_tokens, "rule": asdict(self.rule), "languages": self.languages}
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
-        tokenizer, network = load_tokenizer(folder / "classifier"), _load(folder / "classifier", device)
-        return cls(tokenizer, network, manifest["max_tokens"], Rule(**manifest["rule"]), manifest["languages"])
+        options = RegisterOptions(max_tokens=manifest["max_tokens"], languages=manifest["languages"] or ())
+        return cls.from_hub(str(folder / "classifier"), options, device)
 
 
-def _load(name: str | Path, device: str) -> Any:
-    with loading(name):
-        return (
-            AutoModelForSequenceClassification.from_pretrained(name, trust_remote_code=False, dtype=fast_dtype(device))
-            .to(device)
-            .eval()
-        )
+def wrap(name: str, task: Task, options: RegisterOptions, device: str) -> ReadyModel:
+    """The register task's `wrapper`."""
+    return ReadyModel.from_hub(name, options, device)
 
 
-def _codes(network: Any) -> list[str]:
+def _codes(classifier: HubClassifier) -> list[str]:
     """A label is a code or a name, or a name with its code in brackets."""
-    labels = [label for _, label in sorted(network.config.id2label.items())]
+    name = classifier.network.name_or_path
     try:
-        return [code_of(re.sub(r".*\((\w+)\)$", r"\1", label)) for label in labels]
+        codes = [code_of(re.sub(r".*\((\w+)\)$", r"\1", label)) for label in classifier.classes]
     except ValueError as error:
-        raise RegistraError(f"{network.name_or_path} is no register classifier: its id2label has an {error}") from None
+        raise RegistraError(f"{name} is no register classifier: its id2label has an {error}") from None
+    if orphans := [code for code in codes if PARENT.get(code, code) not in codes]:
+        raise RegistraError(f"{name} has the sub-register {orphans[0]} but not its parent {PARENT[orphans[0]]}")
+    return codes

@@ -11,6 +11,7 @@ import torch
 
 from registra.learning.devices import choose_device, fast_dtype
 from registra.learning.model import Encoder
+from registra.learning.task import Task
 from registra.style.folders import Parts, read_parts, write_parts
 from registra.style.network import Network, Rows, Transformer
 from registra.style.tokens import tokenise
@@ -54,6 +55,11 @@ class StyleEncoder(Encoder):
             network = copy.deepcopy(network)
             network.trunk.to(fast_dtype(self.device))
         return network.to(self.device)
+
+
+def wrap(name: str, task: Task, options: object, device: str) -> StyleEncoder:
+    """The style task's `wrapper`."""
+    return StyleEncoder.pretrained(name, device)
 
 
 @torch.no_grad()

@@ -13,9 +13,9 @@ from transformers import AutoModel, AutoTokenizer
 from registra.errors import RegistraError
 from registra.learning.batching import pad, token_batches
 from registra.learning.devices import choose_device, fast_dtype
+from registra.learning.hub import loading
 from registra.register.cnn.vectors import Vectors, tokenise
 from registra.register.corpora import COLUMNS, find_split, read_corpus
-from registra.register.transformer import loading
 from registra.sources.formats import split_name
 from registra.sources.rows import read_rows
 from registra.text.language import identify_languages
