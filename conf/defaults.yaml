@@ -31,8 +31,10 @@ batch:
 
 # How files become documents.
 ingest:
-  # The name that the documents get, and within which their ids are unique. By default, each file's name.
+  # The name that the documents get. By default, each file's name.
   dataset: null
+  # Whether a row replaces an earlier one with its id, whatever their texts. Unset: only if `dataset` is given.
+  stable_ids: null
   # Read every file as this format, whatever its name says.
   format: null
   # The column that holds the text. By default text, body, content, or another of the usual names.

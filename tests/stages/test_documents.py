@@ -30,16 +30,18 @@ def test_ids_follow_key_and_content_but_not_order(read):
     a, b, edited = {"id": 1, "text": "One."}, {"id": 2, "text": "One."}, {"id": 1, "text": "Two."}
     first, second, third = read(a, b, edited)
     assert [row["doc_id"] for row in read(b, a)] == [second["doc_id"], first["doc_id"]]
-    assert first["key"] == third["key"] != second["key"]
-    assert first["doc_id"] != third["doc_id"]
-    assert read(a, dataset="two")[0]["key"] != first["key"]
+    assert len({first["doc_id"], second["doc_id"], third["doc_id"], read(a, dataset="two")[0]["doc_id"]}) == 4
 
 
-def test_a_url_is_a_key_across_data_sets_but_a_placeholder_is_none(read):
-    [old] = read({"url": "https://example.org/a?utm_source=x", "text": "Old."})
-    assert read({"url": "https://EXAMPLE.org/a", "text": "New."}, dataset="two")[0]["key"] == old["key"]
-    one, other = read({"url": "N/A", "text": "One."}, {"url": "N/A", "text": "Other."})
-    assert one["key"] != other["key"]
+def test_only_a_download_is_a_page_with_its_url_for_a_key(read):
+    def page(url, text):
+        return {"url": url, "html": f"<p>{text} The market opens again on Saturday.", "fetched_at": "2024-01-01"}
+
+    [old] = read(page("https://example.org/a?utm_source=x", "Old."))
+    assert read(page("https://EXAMPLE.org/a", "New."), dataset="two")[0]["key"] == old["key"]
+    rows = read(*({"url": "https://example.org/a", "text": text} for text in ("One.", "Other.")), page("N/A", "No."))
+    assert [row["kind"] for row in (old, *rows)] == ["page", "row", "row", "row"]
+    assert len({row["key"] for row in (old, *rows)}) == 4
 
 
 def test_a_forgotten_address_comes_back_neither_as_a_document_nor_as_a_reject(read):

@@ -58,28 +58,24 @@ def test_versions_and_copies_settle_after_a_batch(spark):
         ("edited-1", "edited", 1, "first", None, None),
         ("mirror", "mirror", 1, "first", None, "edited-1"),
         ("touched-1", "touched", 1, "same", None, None),
+        ("a-copy", "copy", 1, "same", None, "touched-1"),
         ("reverted-1", "reverted", 1, "original", "reverted-2", None),
         ("reverted-2", "reverted", 2, "vandalised", None, None),
         ("late-2", "late", 5, "newer", None, None),
     )
-    sightings = documents(
+    new = documents(
         spark,
         2,
         ("edited-2", "edited", 3, "second", None, None),
         ("touched-2", "touched", 3, "same", None, None),
-        ("reverted-1", "reverted", 3, "original", None, None),
         ("late-1", "late", 4, "older", None, None),
-        ("late-1", "late", 4, "older", None, None),
-    ).selectExpr("doc_id", "key", "fetched_at", "batch", "source", "position", "minhash", "position AS row")
-    contests = keep(standing.contests(sightings, stored))
-    assert sorted(found.row for found in contests.where("present").collect()) == [2, 4]
-    new = sightings.where("row NOT IN (2, 4)")
-    changes = standing.changes(new, stored, contests.where("moved"), DuplicateOptions(), keep)
+    )
+    moved = [("edited-1", "edited-2"), ("touched-1", "touched-2"), ("late-1", "late-2")]
+    moved += [("reverted-1", None), ("reverted-2", "reverted-1")]
+    versions = spark.createDataFrame(moved, "doc_id string, superseded_by string")
+    changes = standing.changes(new, stored, versions, DuplicateOptions(), keep)
     assert {row.doc_id: (row.superseded_by, row.duplicate_of) for row in changes.collect()} == {
-        "edited-1": ("edited-2", None),
+        **{name: (successor, None) for name, successor in moved},
         "mirror": (None, None),
-        "touched-1": ("touched-2", None),
-        "reverted-1": (None, None),
-        "reverted-2": ("reverted-1", None),
-        "late-1": ("late-2", None),
+        "a-copy": (None, "touched-2"),
     }

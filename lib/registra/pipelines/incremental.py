@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 INGEST = "ingest"
 # A batch waits in this folder of the lake between parsing and its last commit; the file says that it is whole.
 WORK, STAGED = "_work", "batch.json"
+# A property of `documents`: the last batch that erased earlier readings, so that those before it may hold fewer rows.
+ERASED_BEFORE = "erased_before"
 
 
 @dataclass(frozen=True)

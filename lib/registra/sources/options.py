@@ -14,7 +14,9 @@ class IngestOptions(Section):
     """How files become documents."""
 
     dataset: str | None = None
-    """The name that the documents get, and within which their ids are unique. By default, each file's name."""
+    """The name that the documents get. By default, each file's name."""
+    stable_ids: bool | None = None
+    """Whether a row replaces an earlier one with its id, whatever their texts. Unset: only if `dataset` is given."""
     format: Literal["warc", "jsonl", "csv", "tsv", "parquet", "html", "text"] | None = None
     """Read every file as this format, whatever its name says."""
     text_column: str | None = None

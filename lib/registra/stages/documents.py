@@ -10,6 +10,7 @@ from registra.extraction.page import Page, PageRefused, extract
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
+from registra.stages.identity.entries import PAGE, POST, ROW
 from registra.text.digest import digest
 from registra.text.forgetting import digests_of
 from registra.text.language import identify_languages
@@ -52,16 +53,16 @@ def outcomes(split: Split, dataset: str, parsing: Parsing) -> Iterator[dict[str,
     source = {"source": split.input.uri}
     try:
         for record in read_split(split, parsing.read):
-            yield source | _outcome(record, dataset, parsing)
+            yield source | _outcome(record, dataset, parsing, archived=split.input.format == "warc")
     except UnreadableInput as error:
         yield source | {"outcome": UNREADABLE, "detail": str(error)}
 
 
-def page_key(url: str, source_id: str = "", *writer: str) -> str:
-    return digest("url", canonical_url(url), source_id, *writer)
+def page_key(url: str) -> str:
+    return digest("url", canonical_url(url), "")
 
 
-def _outcome(record: Record | Reject, dataset: str, parsing: Parsing) -> dict[str, Any]:
+def _outcome(record: Record | Reject, dataset: str, parsing: Parsing, archived: bool) -> dict[str, Any]:
     if parsing.forgotten and not parsing.forgotten.isdisjoint(digests_of(record)):
         return {"outcome": FORGOTTEN}
     if isinstance(record, Reject):
@@ -74,12 +75,13 @@ def _outcome(record: Record | Reject, dataset: str, parsing: Parsing) -> dict[st
     if parsing.language.keep and language not in parsing.language.keep:
         detail = f"the language is {language or 'unknown'}"
         return _reject(Reject(record.position, Reason.LANGUAGE, detail), "language", record)
-    key, words = _key(record, dataset, page), words_of(page.text)
+    (kind, key), words = _key(record, dataset, page, archived), words_of(page.text)
     # Under a short stub, the comments are what tells two pages apart.
     signed = words if len(words) >= NEAR_COPY_WORDS else words + words_of(page.comments)
     return {
-        "doc_id": digest(key, page.title, page.text, page.comments),
+        "doc_id": key if kind == ROW else digest(key, page.title, page.text, page.comments),
         "key": key,
+        "kind": kind,
         "dataset": dataset,
         "position": record.position,
         "source_id": record.source_id,
@@ -100,17 +102,17 @@ def _outcome(record: Record | Reject, dataset: str, parsing: Parsing) -> dict[st
     }
 
 
-def _key(record: Record, dataset: str, page: Page) -> str:
-    if record.platform_id:
-        return digest("platform", record.platform_id)
-    if record.url and domain_of(record.url):
-        # The rows of a table can share an address, as the reviews of one product do.
-        writer = (record.author, page.text) if record.author and not record.source_id else ()
-        return page_key(record.url, record.source_id or "", *writer)
-    if record.source_id:
-        return digest("id", dataset, record.source_id)
-    context = (record.url, record.author, record.thread_id, record.created_at, sorted(record.metadata.items()))
-    return digest("row", dataset, page.title, page.text, *map(str, context))
+def _key(record: Record, dataset: str, page: Page, archived: bool) -> tuple[str, str]:
+    """The kind, and the key. A row starts with a key of its own, and may be given that of an earlier version."""
+    if record.platform_id and not record.platform_id.startswith("file:"):
+        return POST, digest("platform", record.platform_id)
+    # The rows of a table can share an address, as the reviews of one product do, so only a download is a page.
+    is_download = archived or (record.html and record.fetched_at and not record.source_id and not record.author)
+    if is_download and record.url and domain_of(record.url):
+        return PAGE, page_key(record.url)
+    names = (record.platform_id, record.source_id, record.url, record.author, record.thread_id, record.community)
+    context = (*names, record.created_at, record.fetched_at, sorted(record.metadata.items()))
+    return ROW, digest("row", dataset, page.title, page.text, page.comments, *map(str, context))
 
 
 def _reject(reject: Reject, stage: str, record: Record | Reject) -> dict[str, Any]:

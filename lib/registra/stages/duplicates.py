@@ -13,20 +13,23 @@ Keep = Callable[[DataFrame], DataFrame]
 """Computes a frame once, for the several steps that read it."""
 
 
-def duplicates(contenders: DataFrame, survivors: DataFrame, options: DuplicateOptions, keep: Keep) -> DataFrame:
+def duplicates(
+    contenders: DataFrame, survivors: DataFrame, options: DuplicateOptions, keep: Keep, last: str = "false"
+) -> DataFrame:
     """`doc_id` and `duplicate_of` for each contender that copies a survivor or a contender with a smaller id.
 
     Both frames have `doc_id` and `minhash`. A text is compared only with the leader of each band that it is in, so
-    a cluster of copies costs time in proportion to its size."""
+    a cluster of copies costs time in proportion to its size. Contenders for which the SQL condition `last` holds
+    yield to the others."""
     if not options.enabled:
         return contenders.limit(0).selectExpr("doc_id", f"{NO_ID} AS duplicate_of")
     # Ranks sort survivors first, then by id.
-    new = contenders.select(F.concat(F.lit("1"), "doc_id").alias("rank"), "minhash")
+    new = contenders.select(F.expr(f"IF({last}, '2', '1') || doc_id").alias("rank"), "minhash")
     old = survivors.select(F.concat(F.lit("0"), "doc_id").alias("rank"), "minhash")
     new_bands = _bands(new)
     rivals = _bands(old).join(new_bands, "band", "left_semi")
     leader = F.min("rank").over(Window.partitionBy("band")).alias("leader")
-    pairs = new_bands.unionByName(rivals).select("rank", leader).where("rank != leader AND startswith(rank, '1')")
+    pairs = new_bands.unionByName(rivals).select("rank", leader).where("rank != leader AND NOT startswith(rank, '0')")
     theirs = new.unionByName(old).select(F.col("rank").alias("leader"), F.col("minhash").alias("theirs"))
     compared = pairs.distinct().join(new, "rank", "inner").join(theirs, "leader", "inner")
     links = compared.where(_similarity() >= options.threshold).groupBy("rank").agg(F.min("leader").alias("leader"))
@@ -38,6 +41,18 @@ def copies_of(documents: DataFrame, texts: DataFrame, threshold: float) -> DataF
     wanted = _bands(texts.select(F.col("minhash").alias("theirs"), "minhash"), "theirs")
     sharing = _bands(documents, "doc_id", "minhash").join(F.broadcast(wanted), "band", "inner")
     return sharing.where(_similarity() >= threshold).select("doc_id").distinct()
+
+
+def nearest(new: DataFrame, old: DataFrame, threshold: float) -> DataFrame:
+    """For each `row` of `new` that nearly copies a document of `old` in the same `place`, that document's `key`.
+
+    Each band has one leader, a survivor if possible, so a cluster of copies costs time in proportion to its size."""
+    rank = F.struct(F.col("duplicate_of").isNotNull(), "key", F.col("minhash").alias("theirs")).alias("rank")
+    leaders = _bands(old.select("place", rank, "minhash"), "place", "rank").groupBy("place", "band")
+    leaders = leaders.agg(F.min("rank").alias("rank")).select("place", "band", "rank.key", "rank.theirs")
+    compared = _bands(new, "row", "place", "minhash").join(leaders, ["place", "band"], "inner")
+    close = compared.withColumn("similarity", _similarity()).where(F.col("similarity") >= threshold)
+    return close.groupBy("row").agg(F.max(F.struct("similarity", "key"))["key"].alias("key"))
 
 
 def _bands(signed: DataFrame, *keep: str) -> DataFrame:

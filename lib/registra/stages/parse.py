@@ -23,7 +23,7 @@ from registra.stages.shipping import ship
 TASKS_PER_CORE = 4
 SMALLEST_TASK_BYTES = 1 << 20
 
-_ADDED_LATER = ("duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
+_ADDED_LATER = ("edition", "duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
 _COLUMNS = [c for c in (*DOCUMENTS.columns, *REJECTS.pick("stage", "reason", "detail")) if c.name not in _ADDED_LATER]
 PARSED = pa.schema([("outcome", pa.string()), *((column.name, column.type) for column in _COLUMNS)])
 

@@ -28,9 +28,9 @@ DOCUMENTS = Table(
     "One row per version of a page or comment.",
     (
         DOC_ID,
-        Column("key", STRING, "A hash of what the versions of a document share: its URL or its id."),
+        Column("key", STRING, "What the versions of a document share; for a page, a hash of its URL."),
         Column("dataset", STRING, "The name of the data set; by default the file's name."),
-        Column("source", STRING, "The file that it was read from."),
+        Column("source", STRING, "The file that it was last read from."),
         Column("position", LONG, "Its line or row in that file, or its byte offset in an archive."),
         Column("source_id", STRING, "Its id in the input."),
         Column("url", STRING, "Its address, as given."),
@@ -50,8 +50,10 @@ DOCUMENTS = Table(
         Column("duplicate_of", STRING, "The surviving document that this one copies."),
         Column("superseded_by", STRING, "The later version that replaced this one."),
         BATCH,
-        Column("changed_batch", LONG, "The batch that last set `duplicate_of` or `superseded_by`.", skipping=True),
+        Column("changed_batch", LONG, "The batch that last changed its values or its standing.", skipping=True),
         RUN_ID,
+        Column("kind", STRING, "`page`, `post` on a platform, or `row` of a table or text file; null from 0.2.0."),
+        Column("edition", LONG, "The `edition` of `source` that `position` refers to; null from 0.2.0."),
     ),
 )
 

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from registra.collect.journal import JOURNALS
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.records import FORGOTTEN, INPUTS
+from registra.pipelines.corpus.readings import Readings, version
 from registra.pipelines.incremental import STAGED, WORK
 from registra.pipelines.job import Job
 from registra.settings import Settings
@@ -17,10 +17,7 @@ from registra.sources.pseudonyms import KEY_VARIABLE, key_check, key_file
 from registra.sources.splits import read_options
 from registra.stages.documents import Parsing
 from registra.stages.isolation import page_apart
-from registra.text.digest import digest
 
-# Raise it when a release reads the same files differently enough that lakes should read them again.
-STAGE_VERSION = 1
 PLAIN = "plain"
 
 log = logging.getLogger(__name__)
@@ -30,10 +27,11 @@ def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
     """Returns what is wrong with each file that could not be read; the next run tries those again."""
     settings = job.settings
     # Spark may have no retries, or a page may take the driver with it. Then it is the next run that takes care.
-    parsing_note = job.lake.path(JOURNALS, f"parsing-{_version(settings)}")
+    parsing_note = job.lake.path(JOURNALS, f"parsing-{version(settings, None)}")
     died_parsing = job.lake.files.exists(parsing_note)
     finish_interrupted_batch(job)
-    inputs = new_inputs(job.lake, patterns, settings)
+    listed, readings = list_inputs(patterns, settings.ingest, skip=job.lake.uri), Readings(job.lake, settings)
+    inputs = [file for file in listed if not readings.is_done(file)]
     if not inputs:
         job.lake.remove(parsing_note)
         return []
@@ -47,12 +45,13 @@ def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
             job.lake.set_property(INPUTS, "authors", authors)
     forgotten = frozenset(row["digest"] for row in job.lake.rows(FORGOTTEN))
     parsing = Parsing(read, settings.extraction, settings.language, forgotten)
-    datasets = _name_datasets(job.lake, inputs, settings.ingest.dataset)
+    described = readings.describe(inputs, listed)
     unreadable = []
     for files in _batches(inputs, settings.batch.size_mb * 10**6):
-        described = [_describe(file, datasets[file.uri], settings) for file in files]
+        rows = [described[file.uri] for file in files]
+        predecessors = readings.predecessors(rows, listed)
         job.lake.write_file(parsing_note, b"")
-        stage_batch(job, files, described, replace(parsing, page_of=page_apart) if died_parsing else parsing)
+        stage_batch(job, files, rows, predecessors, replace(parsing, page_of=page_apart) if died_parsing else parsing)
         job.lake.remove(parsing_note)
         died_parsing = False
         unreadable += commit_batch(job)
@@ -69,23 +68,8 @@ def finish_interrupted_batch(job: Job) -> None:
 
 
 def new_inputs(lake: Lake, patterns: Sequence[str], settings: Settings) -> list[Input]:
-    # Only a file's last reading counts: one that is put back from a backup, with its old time, has changed too.
-    readings = sorted(lake.rows(INPUTS, version=_version(settings)), key=lambda row: row["batch"])
-    done = {row["source"]: row["fingerprint"] for row in readings}
-    files = list_inputs(patterns, settings.ingest, skip=lake.uri)
-    return [file for file in files if done.get(file.uri) != file.fingerprint]
-
-
-def _describe(file: Input, dataset: str, settings: Settings) -> dict[str, Any]:
-    """The file's row of `inputs`, short of its counts."""
-    place = {"source": file.uri, "origin": _origin(file), "dataset": dataset}
-    return place | {"fingerprint": file.fingerprint, "size": file.size, "version": _version(settings)}
-
-
-def _version(settings: Settings) -> str:
-    chosen = settings.model_dump(include={"ingest", "reddit", "extraction", "language"}, exclude_defaults=True)
-    changed = [f"{section}.{name}={value}" for section, values in chosen.items() for name, value in values.items()]
-    return digest(str(STAGE_VERSION), *sorted(changed), size=6)
+    readings = Readings(lake, settings)
+    return [file for file in list_inputs(patterns, settings.ingest, skip=lake.uri) if not readings.is_done(file)]
 
 
 def stored_authors(lake: Lake) -> str | None:
@@ -107,27 +91,6 @@ def refuse_other_authors(lake: Lake, key: bytes | None) -> str:
         f"the pseudonyms in {lake.uri} were made with another key, so its authors would get second names: "
         f"put that key in {KEY_VARIABLE} or in {key_file()}"
     )
-
-
-def _name_datasets(lake: Lake, inputs: Sequence[Input], chosen: str | None) -> dict[str, str]:
-    """A data set is named after its file. Where another file has that name, its own ids must not replace the
-    other's, so it takes as much of its path as tells them apart."""
-    if chosen:
-        return {file.uri: chosen for file in inputs}
-    owners = {row["dataset"]: row["origin"] for row in lake.rows(INPUTS)}
-    names = {origin: dataset for dataset, origin in owners.items()}
-    for file in inputs:
-        if (origin := _origin(file)) not in names:
-            parts = origin.split("/")
-            longer = ("/".join(parts[-count:]) for count in range(2, len(parts) + 1))
-            names[origin] = next(name for name in (file.name, *longer) if name not in owners)
-            owners[names[origin]] = origin
-        names[file.uri] = names[origin]
-    return names
-
-
-def _origin(file: Input) -> str:
-    return f"{file.uri.rpartition(f'/{file.name}/')[0]}/{file.name}" if file.delta else file.uri
 
 
 def _batches(inputs: Sequence[Input], most_bytes: int) -> Iterator[list[Input]]:

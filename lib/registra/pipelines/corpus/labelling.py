@@ -84,7 +84,7 @@ def _with_lineage(labels: DataFrame, task: str, model: StoredModel) -> DataFrame
 
 
 def _update_corpus(job: Job, versions: Mapping[str, str]) -> None:
-    """Other models rewrite the table. Otherwise new documents come in, and those that lost their standing go."""
+    """Other models rewrite the table. Otherwise documents come in or get new values, and those that lost out go."""
     new = pending(job.lake, CORPUS, urlencode(versions) or "unlabelled", exclusive=True)
     if new is None:
         return
@@ -102,6 +102,9 @@ def _update_corpus(job: Job, versions: Mapping[str, str]) -> None:
         formality = corpus.document_formality(pieces, labels_of("formality"))
         rows = corpus.labelled_documents(documents, formality, corpus.document_registers(labels_of("register")))
         if revises:
-            job.frames.merge(CORPUS, rows, "doc_id", new.mark, update=None, insert=IS_SURVIVOR)
+            if not (losers := documents.where(f"batch <= {new.done} AND NOT ({IS_SURVIVOR})")).isEmpty():
+                job.frames.delete(CORPUS, losers.select("doc_id"))
+            update = {name: f"new.{name}" for name in CORPUS.names}
+            job.frames.merge(CORPUS, rows.where(IS_SURVIVOR), "doc_id", new.mark, update, insert="true")
         else:
             (job.frames.append if new.done else job.frames.overwrite)(CORPUS, rows.where(IS_SURVIVOR), new.mark)

@@ -31,7 +31,11 @@ def embed(job: Job, choice: str = "current") -> dict[str, Any]:
         from registra.stages.shipping import ship
         from registra.stages.style_vectors import style_vectors
 
-        return style_vectors(new.of(job.frames.read(DOCUMENTS)), ship(job.spark, model), model.version)
+        # A document that was superseded when it came, and is current now, has no vector yet.
+        documents = new.of(job.frames.read(DOCUMENTS), "changed_batch")
+        if new.done:
+            documents = documents.join(job.frames.read(STYLE_VECTORS).select("doc_id"), "doc_id", "left_anti")
+        return style_vectors(documents, ship(job.spark, model), model.version)
 
     def profiles(_: Pending) -> "DataFrame":
         from registra.stages.style_vectors import community_profiles

@@ -7,9 +7,9 @@ from registra.collect.journal import JOURNALS
 from registra.lake.models import fetch_model
 from registra.lake.store import Lake
 from registra.lake.tables.records import FORGOTTEN, MODELS
-from registra.lake.tables.texts import CORPUS, IS_SURVIVOR
+from registra.lake.tables.texts import CORPUS, DOCUMENTS, IS_SURVIVOR
 from registra.learning.model import MANIFEST, model_version
-from registra.pipelines.incremental import corpus_models
+from registra.pipelines.incremental import ERASED_BEFORE, corpus_models
 
 UNFINISHED_FORGET = (JOURNALS, "forget.json")
 
@@ -48,18 +48,19 @@ FAULTS = {
         "(FROM documents WHERE superseded_by IS NULL)", "duplicate_of", _SURVIVORS, "doc_id"
     ),
     "inputs do not add up": "SELECT 1 FROM inputs WHERE records != rows + rejects + present + forgotten",
-    # `forget` takes rows away, but nothing adds any that an input did not count.
+    # `forget` and a new reading take rows away, but nothing adds any that an input did not count.
     "inputs disagree with their documents": """
-        SELECT 1 FROM inputs
-        FULL JOIN (SELECT source, batch, count(*) AS held FROM documents GROUP BY ALL) USING (source, batch)
-        WHERE coalesce(held, 0) > coalesce(rows, 0) OR (coalesce(held, 0) < rows AND NOT $forgets)
+        SELECT 1 FROM (SELECT batch, sum(rows) AS rows FROM inputs GROUP BY ALL)
+        FULL JOIN (SELECT batch, count(*) AS held FROM documents GROUP BY ALL) USING (batch)
+        WHERE coalesce(held, 0) > coalesce(rows, 0) OR (coalesce(held, 0) < rows AND NOT $forgets AND batch >= $erased)
     """,
-    # A file that is read again counts all its rejects, and stores those that are new.
+    # A file that is read again counts all its rejects, and stores those that are new. Other settings start over.
     "inputs disagree with their rejects": """
         SELECT 1 FROM inputs
         FULL JOIN (SELECT source, batch, count(*) AS held FROM rejects GROUP BY ALL) USING (source, batch)
+        WINDOW file AS (PARTITION BY source)
         QUALIFY coalesce(held, 0) > coalesce(inputs.rejects, 0)
-            OR (sum(coalesce(held, 0)) OVER (PARTITION BY source ORDER BY batch) < inputs.rejects AND NOT $forgets)
+            OR (batch = max(batch) OVER file AND sum(coalesce(held, 0)) OVER file < inputs.rejects AND NOT $forgets)
     """,
     # `crawl` leaves its documents for `run` to label, so these hold for the batches that `corpus` has taken in.
     "documents have no segment": _orphans("(FROM documents WHERE batch <= $labelled)", "doc_id", "segments", "doc_id"),
@@ -90,6 +91,7 @@ def check(lake: Lake) -> list[str]:
     stage = lake.get_property(CORPUS, "stage") or ""
     facts: dict[str, Any] = {
         "forgets": lake.count(FORGOTTEN) > 0,
+        "erased": int(lake.get_property(DOCUMENTS, ERASED_BEFORE) or 0),
         "labelled": lake.progress(CORPUS, stage) if stage else 0,
     }
     facts |= {"formality": "", "register": "", **(corpus_models(lake) or {})}

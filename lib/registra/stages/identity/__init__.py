@@ -1,0 +1,1 @@
+"""Which records are the same document, and which are versions of one another."""
