@@ -13,7 +13,7 @@ from .scenario import assert_same, contents, in_process
 
 UNLABELLED = ("--set=models.formality=none", "--set=models.registers=none", "--set=duplicates.enabled=false")
 # Where and when a text was read.
-PLACE = ("inputs", "source", "position", "batch", "changed_batch")
+PLACE = ("inputs", "source", "position", "edition", "batch", "changed_batch")
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,9 @@ def rows():
     """Texts, pages, a text of several segments, one with a copy, one with a newer version, and a known one."""
     texts = [{"id": number, "text": text} for number, text in enumerate(french())]
     pages = [{"url": f"https://site.example/{n}", "html": f"<p>{' '.join(WORDS[n::3])}"} for n in range(3)]
+    pages = [page | {"fetched_at": "2024-01-01"} for page in pages]
     long = {"id": "long", "text": "\n".join(f"{number}. {text}" for number, text in enumerate(french()[:9]))}
-    newer = {"id": 1, "text": f"Corrigé : {texts[1]['text']}"}
+    newer = pages[0] | {"html": f"<p>{' '.join(WORDS[::4])}", "fetched_at": "2024-01-02"}
     return [texts[0], texts[0] | {"id": "copy"}, *texts[1:9], *pages, long, *texts[9:], newer, texts[2]]
 
 

@@ -58,11 +58,13 @@ def test_the_first_releases_tables_and_models_open_whole(released):
 
 
 def test_the_first_releases_lake_is_carried_on_from_its_interrupted_batch(spark, registra, released):
-    before = contents(released)
+    # The file has moved and is read again, which tells each row its place and its kind.
+    renewed = ("source", "key", "kind", "edition", "changed_batch")
+    before = contents(released, without=renewed)
     outcome = registra("run", SAMPLE / "texts" / "texts.jsonl", "--lake", released, "--set=ingest.dataset=sample")
     assert outcome.status == 0, outcome.err
     assert [json.loads(outcome.out)["new"][name] for name in ("rows", "present", "labels")] == [1, 10, 2]
-    after = contents(released)
+    after = contents(released, without=renewed)
     assert all(rows <= after[table] for table, rows in before.items())
     assert [bool(row["formality"] and row["register"]) for row in Lake(released).rows("corpus", text=SECRET)] == [True]
     assert check(Lake(released)) == []

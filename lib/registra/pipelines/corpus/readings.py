@@ -158,6 +158,9 @@ def _opening(file: Input) -> str | None:
 
 
 def _is_gone(origin: str) -> bool:
+    # A web server says the same of a file that is gone and of one whose link has lost its token.
+    if origin.startswith(("http://", "https://")):
+        return False
     with suppress(Exception):  # A store that cannot be asked may well hold the file still.
         store, path = filesystem(origin)
         return not store.exists(path)

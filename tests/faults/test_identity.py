@@ -13,24 +13,24 @@ import pyarrow.parquet as pq
 import pytest
 
 from registra.cli.main import main
-from registra.lake.store import Lake
+from registra.lake.store import Lake, Mark
+from registra.lake.tables.records import INPUTS
+from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.corpus.readings import version
+from registra.pipelines.incremental import INGEST
 from registra.pipelines.upkeep.check import check
 from registra.settings import Settings
 from registra.shipped import SHIPPED
+from registra.sources.listing import list_inputs
+from registra.stages.documents import page_key
 
-WORDS = [f"{first}{vowel}{last}" for first in "bdgklmprst" for vowel in ("aa", "ee", "oo") for last in "fkmnprst"]
+from .material import WORDS, lines, tiny_encoder
+
 REVIEWS = [f"我们上个星期在这家小饭馆吃了晚饭，菜上得很快，价格也不算高，味道真的非常{end}" for end in "好差"]
 UNLABELLED = ("models.formality=none", "models.registers=none")
 SHOP, NEWS = "https://shop.example/kettle", "https://news.example/a"
 FRENCH = "Le marché couvert rouvre samedi après un an de travaux, et tous les commerçants seront là."
 ENGLISH = "The covered market opens again on Saturday after a year of work, with all of its traders."
-
-
-def lines(path, rows):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows))
-    return path
 
 
 def long_text(seed, ending="."):
@@ -139,15 +139,8 @@ def run(lake, *arguments, settings=()):
     return dict(max(lake.rows("runs"), key=lambda row: row["started_at"])["counts"])
 
 
-@pytest.fixture(autouse=True, scope="module")
-def pseudonym_key():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("REGISTRA_PSEUDONYM_KEY", "one key for every lake of these tests")
-        yield
-
-
 @pytest.fixture(scope="module")
-def corpus(spark, pseudonym_key, tmp_path_factory):
+def corpus(spark, tmp_path_factory):
     """The rows of a case after three runs, the last of them with another setting."""
     home = tmp_path_factory.mktemp("identity")
     lake = Lake(home / "lake")
@@ -206,6 +199,33 @@ def test_a_new_reading_replaces_the_earlier_and_leaves_no_name_behind(spark, tmp
 
     assert run(lake, folder / "survey.jsonl")["replaced"] == 2
     assert shown() == ["No.", "Unexplained.", "Yes."]
+
+
+@pytest.mark.long
+def test_rows_of_release_0_2_0_keep_their_ids_come_back_and_get_a_vector(spark, tmp_path):
+    lake = Lake(tmp_path / "lake")
+    [file] = list_inputs([lines(tmp_path / "export.jsonl", texts(FRENCH, ENGLISH, url=SHOP))])
+    place = {"source": file.uri, "dataset": "export", "batch": 1}
+    # Both had their URL for a key, and the first was taken for Dutch.
+    stored = place | {"key": page_key(SHOP), "url": SHOP, "domain": "shop.example", "changed_batch": 1}
+    rows = [
+        stored | {"doc_id": "a", "position": 1, "text": FRENCH, "language": "nl", "superseded_by": "b"},
+        stored | {"doc_id": "b", "position": 2, "text": ENGLISH, "language": "en"},
+        stored | {"doc_id": "c", "position": 3, "text": "Gone from the file.", "superseded_by": "b"},
+    ]
+    lake.append_rows(DOCUMENTS, rows, Mark(INGEST, 1))
+    counts = {"records": 3, "rows": 3, "rejects": 0, "present": 0, "forgotten": 0}
+    lake.append_rows(INPUTS, [place | counts | {"origin": file.uri, "fingerprint": file.fingerprint, "version": "old"}])
+    embed = ["embed", "--model", str(tiny_encoder(tmp_path / "encoder")), "--lake", lake.uri]
+    run(lake)
+    main(embed)
+    assert [row["doc_id"] for row in lake.rows("style_vectors")] == ["b"]
+
+    run(lake, file.uri)
+    main(embed)
+    for table in ("corpus", "segments"):
+        assert {row["doc_id"]: row["language"] for row in lake.rows(table)} == {"a": "fr", "b": "en", "c": None}
+    assert sorted(row["doc_id"] for row in lake.rows("style_vectors")) == ["a", "b", "c"]
 
 
 @pytest.mark.long
