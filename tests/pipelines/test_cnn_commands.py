@@ -58,8 +58,6 @@ def test_a_test_set_without_vectors_is_refused(registra, folder):
 
 def test_a_corpus_in_another_language_than_the_one_named_is_refused(registra, folder):
     data = ["--source", "fi", "--target", "en", "--vectors", "vectors"]
-    earlier = {"task": "register", "experiment": "register paper", "setting": "cnn fi to fi", "repeat": 9, "step": 1}
-    Lake("lake").append_rows(EVALUATIONS, [earlier | {"dataset": "fi/train.tsv"}])
     outcome = registra("evaluate", "register-paper", *data, "--lake", "lake")
     assert outcome.status == 2
     assert "has texts in fi, not en" in outcome.err
