@@ -104,6 +104,11 @@ def test_hplts_ids_tell_data_sets_apart_in_either_format(registra, home):
     assert [json.loads(line) for line in (home / "labels.jsonl").read_text().splitlines()] == expected
     assert pq.read_table("labels.parquet").to_pylist(maps_as_pydicts="strict") == expected
 
+    own = {"doc_id": "cc", "dataset": "c", "source_id": "2", "register_probabilities": {"OP": 0.5}}
+    Lake(home / "lake").append_rows(CORPUS, [own])
+    lines(registra("export", "--lake", "lake", "--format", "hplt", "-o", "labels.jsonl", "--where", "dataset = 'c'"))
+    assert json.loads((home / "labels.jsonl").read_text()) == {"id": "2", "register_probabilities": {"OP": 0.5}}
+
 
 def test_the_rows_of_a_table_of_two_files_are_told_apart(registra):
     for texts in (["The cat is asleep.", "Le chat dort encore."], ["Die Katze schläft noch."]):

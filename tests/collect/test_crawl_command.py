@@ -5,6 +5,7 @@ import json
 import random
 import threading
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -141,3 +142,13 @@ def test_only_what_is_named_like_a_sitemap_is_read_as_one(tmp_path):
 def test_a_crawl_without_sources_or_hits_says_what_to_do(registra, tmp_path):
     outcome = registra("crawl", "--lake", tmp_path)
     assert outcome.status == 2 and "registra search" in outcome.err
+
+
+def test_a_sitemap_past_the_limit_of_nesting_fails_the_crawl(registra, spark, site, tmp_path):
+    web = site({"/robots.txt": ""})
+    names = ["sitemap.xml", "second", "third", "fourth"]
+    for name, inner in pairwise(names):
+        listed = "".join(f"<sitemap><loc>{web.url}/{each}</loc></sitemap>" for each in (inner, names[0]))
+        web.routes[f"/{name}"] = f"<sitemapindex>{listed}</sitemapindex>"
+    outcome = registra("crawl", f"{web.url}/sitemap.xml", "--lake", tmp_path, *(f"--set={each}" for each in LOCAL))
+    assert outcome.status == 1 and "1 sitemaps lie over 3 levels deep" in outcome.err

@@ -46,8 +46,8 @@ def crawl(settings: Settings, sources: tuple[str, ...]) -> None:
         outcomes = pipeline.fetch_pages(job, seeds, hits=not sources)
         unreadable = pipeline.ingest_archives(job)
         print_json(job.summary() | {"outcomes": outcomes})
-        if unreadable:
-            raise RegistraError("; ".join(unreadable))
+        if problems := pipeline.crawl_problems(outcomes) + unreadable:
+            raise RegistraError("; ".join(problems))
 
 
 @app.command()

@@ -31,7 +31,6 @@ from registra.sources.listing import list_inputs
 from registra.sources.streams import filesystem
 
 ACCEPTED_BATCH = "accepted_batch"
-OUTAGE_FROM_VISITS = 20
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +56,7 @@ def refresh(job: Job) -> dict[str, Any]:
             problems.append(str(error))
     if seeds or recipe.search:
         outcomes = crawl.fetch_pages(job, seeds, hits=recipe.search)
-        # One host can be down, but when all of many are, the fault is on this side.
-        if set(outcomes) == {"robots_unavailable"} and outcomes["robots_unavailable"] >= OUTAGE_FROM_VISITS:
-            problems.append("no host could be reached: check the network, and `detail` in `fetches`")
+        problems += crawl.crawl_problems(outcomes)
         problems += crawl.ingest_archives(job)
     problems += ingest(job, inputs)
 

@@ -18,7 +18,9 @@ from registra.sources.formats import split_name
 from registra.text.options import language_codes
 
 # Users' own ids repeat between data sets, and may within one.
-_HPLT_COLUMNS = "doc_id AS id, register_probabilities, dataset, source_id"
+_SHARED = "source_id IN (SELECT source_id FROM corpus WHERE source_id IS NOT NULL GROUP BY 1 HAVING count(*) > 1)"
+_HPLT_COLUMNS = f"""if({_SHARED}, doc_id, coalesce(source_id, doc_id)) AS id, register_probabilities,
+    if({_SHARED}, dataset, NULL) AS dataset, if({_SHARED}, source_id, NULL) AS source_id"""
 
 
 @dataclass(frozen=True)

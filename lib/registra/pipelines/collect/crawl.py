@@ -34,6 +34,8 @@ from registra.stages.crawl import CRAWL, FETCH_COLUMNS, Wave
 DATASET = "web"
 # The protocol has an index and its sitemaps; some sites nest one index more.
 SITEMAP_LEVELS = 3
+NESTED_TOO_DEEP = "sitemap_too_deep"
+OUTAGE_FROM_VISITS = 20
 SECONDS_BETWEEN_COUNTS = 20
 
 log = logging.getLogger(__name__)
@@ -51,10 +53,23 @@ def fetch_pages(job: Job, seeds: Mapping[str, Kind], hits: bool = False) -> dict
     for _ in range(SITEMAP_LEVELS):
         if level:
             _fetch_in_waves(job, crawler, level, "sitemap", first_wave)
-            level = listed_by(level, lake.dataset(FETCHES), index=True)
+            seen = set(sitemaps)
+            level = [url for url in listed_by(level, lake.dataset(FETCHES), index=True) if url not in seen]
             sitemaps = sitemaps + level
+    unvisited = len(set(level))
     _fetch_in_waves(job, crawler, _pages(lake, seeds, sitemaps, hits), "page", first_wave)
-    return _report(lake, first_wave)
+    return _report(lake, first_wave) | ({NESTED_TOO_DEEP: unvisited} if unvisited else {})
+
+
+def crawl_problems(outcomes: Mapping[str, int]) -> list[str]:
+    """What makes a crawl a failure, although all that it did fetch is kept."""
+    problems = []
+    # One host can be down, but when all of many are, the fault is on this side.
+    if set(outcomes) == {"robots_unavailable"} and outcomes["robots_unavailable"] >= OUTAGE_FROM_VISITS:
+        problems.append("no host could be reached: check the network, and `detail` in `fetches`")
+    if deep := outcomes.get(NESTED_TOO_DEEP):
+        problems.append(f"{deep} sitemaps lie over {SITEMAP_LEVELS} levels deep: name the index that lists them")
+    return problems
 
 
 def count_due(lake: Lake, settings: Settings, seeds: Mapping[str, Kind], hits: bool) -> dict[str, int]:
@@ -165,8 +180,6 @@ def _report(lake: Lake, first_wave: int) -> dict[str, int]:
     outcomes = Counter(lake.dataset(FETCHES).to_table(["outcome"], ended)["outcome"].to_pylist())
     if not outcomes:
         log.info("no URL is due; --set crawl.revisit_days=0 asks again for those already visited")
-    if set(outcomes) == {"robots_unavailable"}:
-        log.warning("no host could be reached: check the network, and `detail` in `fetches`")
     if refused := outcomes["private_address"]:
         log.warning("%d URLs have private addresses; --set crawl.allow_private_hosts=true allows them", refused)
     return dict(outcomes.most_common())
