@@ -20,7 +20,7 @@ from registra.stages.isolation import page_apart
 from registra.stages.planning import bundle, divide, task_bytes
 from registra.stages.shipping import ship
 
-_ADDED_LATER = ("duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
+_ADDED_LATER = ("edition", "duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
 _COLUMNS = [c for c in (*DOCUMENTS.columns, *REJECTS.pick("stage", "reason", "detail")) if c.name not in _ADDED_LATER]
 PARSED = pa.schema([("outcome", pa.string()), *((column.name, column.type) for column in _COLUMNS)])
 

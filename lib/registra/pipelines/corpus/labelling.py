@@ -86,7 +86,7 @@ def _label(job: Job, model: StoredModel) -> None:
 
 
 def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
-    """Other models rewrite the table. Otherwise new documents come in, and those that lost their standing go."""
+    """Other models rewrite the table. Otherwise documents come in or get new values, and those that lost out go."""
     versions = {name: model.version for name, model in models.items()}
     tasks = {task.name: task for task in LABELLING} | {name: model.task for name, model in models.items()}
     table = corpus_table(tasks.values())
@@ -107,6 +107,9 @@ def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
 
         rows = corpus.labelled_documents(documents, [(task, labels_of(task)) for task in tasks.values()])
         if revises:
-            job.frames.merge(table, rows, "doc_id", new.mark, update=None, insert=IS_SURVIVOR)
+            if not (losers := documents.where(f"batch <= {new.done} AND NOT ({IS_SURVIVOR})")).isEmpty():
+                job.frames.delete(table, losers.select("doc_id"))
+            update = {name: f"new.{name}" for name in table.names}
+            job.frames.merge(table, rows.where(IS_SURVIVOR), "doc_id", new.mark, update, insert="true")
         else:
             (job.frames.append if new.done else job.frames.overwrite)(table, rows.where(IS_SURVIVOR), new.mark)
