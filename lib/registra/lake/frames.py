@@ -60,14 +60,15 @@ class Frames:
         return self.lake.count(table)
 
     def merge(
-        self, table: Table, rows: DataFrame, key: str, mark: Mark, update: Mapping[str, str] | None, insert: str
+        self, table: Table, rows: DataFrame, key: str, mark: Mark, update: Mapping[str, str] | None = None
     ) -> None:
-        """In one commit, update the rows that match (delete them if `update` is None) and insert the others where
-        `insert` holds. In those SQL expressions, `rows` is called `new`."""
+        """In one commit, update the rows that match and insert the others.
+
+        `update` has SQL on `old` and `new` for the columns that change; by default all take their new values."""
+        values = {f"`{name}`": f"new.`{name}`" for name in table.names}
         with self._commit(table, mark):
             merge = self._delta(table).alias("old").merge(rows.alias("new"), f"old.{key} = new.{key}")
-            merge = merge.whenMatchedUpdate(set=dict(update)) if update else merge.whenMatchedDelete(f"NOT ({insert})")
-            merge.whenNotMatchedInsert(insert, {name: f"new.{name}" for name in table.names}).execute()
+            merge.whenMatchedUpdate(set=dict(update or values)).whenNotMatchedInsert(values=dict(values)).execute()
 
     def delete(self, table: Table, keys: DataFrame) -> None:
         """Delete the rows that equal a row of `keys` on its columns."""

@@ -68,7 +68,7 @@ def commit_changes(job: Job, rows: DataFrame, mark: Mark) -> None:
     update |= {name: f"coalesce(new.{name}, old.{name})" for name in ("key", "kind", "batch", "run_id")}
     update |= {name: f"IF(new.stored, new.{name}, old.{name})" for name in ("duplicate_of", "superseded_by")}
     update["changed_batch"] = f"IF(new.stored OR new.changed_batch IS NOT NULL, {mark.batch}, old.changed_batch)"
-    job.frames.merge(DOCUMENTS, rows, "doc_id", mark, update, insert="true")
+    job.frames.merge(DOCUMENTS, rows, "doc_id", mark, update)
 
 
 def _with_families(

@@ -109,7 +109,6 @@ def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
         if revises:
             if not (losers := documents.where(f"batch <= {new.done} AND NOT ({IS_SURVIVOR})")).isEmpty():
                 job.frames.delete(table, losers.select("doc_id"))
-            update = {name: f"new.{name}" for name in table.names}
-            job.frames.merge(table, rows.where(IS_SURVIVOR), "doc_id", new.mark, update, insert="true")
+            job.frames.merge(table, rows.where(IS_SURVIVOR), "doc_id", new.mark)
         else:
             (job.frames.append if new.done else job.frames.overwrite)(table, rows.where(IS_SURVIVOR), new.mark)
