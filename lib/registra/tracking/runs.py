@@ -16,6 +16,7 @@ from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param
 from sqlalchemy.exc import SQLAlchemyError
 
+from registra.credentials import without_credentials
 from registra.errors import RegistraError
 from registra.text.digest import digest
 from registra.tracking.database import create_database
@@ -153,4 +154,5 @@ def _flatten(parameters: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{name}.")
         else:
-            yield f"{prefix}{name}", value if isinstance(value, str) else json.dumps(value, default=str)
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            yield f"{prefix}{name}", without_credentials(text)

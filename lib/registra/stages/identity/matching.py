@@ -25,21 +25,8 @@ CELLS = (
 """The columns of a document that can change while its text stays."""
 
 _PLACEHOLDERS = (
-    "",
-    "-",
-    "--",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "undefined",
-    "unknown",
+    *("", "-", "--", "?", "."),
+    *("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "nil", "undefined", "unknown"),
 )
 # Release 0.2.0 stored no kind.
 _KIND = f"""coalesce(kind, CASE
