@@ -40,7 +40,7 @@ INPUTS = Table(
         Column("origin", STRING, "The Delta table that the file belongs to; otherwise the file again."),
         Column("dataset", STRING, "The name of its data set."),
         Column("fingerprint", STRING, "A hash of its address, size and time of change."),
-        Column("version", STRING, "A hash of the settings and the extractor that it was read with."),
+        Column("version", STRING, "A hash of the settings that it was read with."),
         Column("size", LONG, "Its bytes."),
         Column("records", LONG, "The records read."),
         Column("rows", LONG, "Those that became documents."),
