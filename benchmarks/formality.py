@@ -9,18 +9,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from registra.formality.examples import read_examples
+from registra.formality import FORMALITY
 from registra.formality.model import FormalityModel
 from registra.formality.options import FormalityOptions
 from registra.formality.passages import cut_passages
-from registra.formality.seed import prepare_seed
-from registra.formality.training import learner
 from registra.shipped import SHIPPED
 from registra.sources.rows import read_rows
 from registra.text.segments import segment
 
 FRENCH = Path(os.environ["REGISTRA_DATA"], "french")
 SEED = FRENCH / "seed.jsonl.gz"
+METHOD = FORMALITY.method
 
 
 def answers_of(model):
@@ -38,8 +37,8 @@ def character_ngrams(examples):
 
 def paper_network():
     options = FormalityOptions(**FormalityOptions.PAPER)
-    seed = prepare_seed(SEED, options)
-    return answers_of(FormalityModel(seed.inputs, learner(options)(seed.train, seed.dev, 0)))
+    seed = METHOD.seed(METHOD.read_seed(SEED, 0), options, 0)
+    return answers_of(FormalityModel(seed.inputs, METHOD.learner(options)(seed.train, seed.dev, 0)))
 
 
 def accuracy(answers, examples):
@@ -75,7 +74,7 @@ def report_lengths(model, pages, passages):
 
 def main():
     pages = {row["id"]: row["text"] for row in read_rows(FRENCH / "pool.jsonl.gz", {"id": [], "text": []})}
-    seed, passages = read_examples(SEED), cut_passages(pages)
+    seed, passages = METHOD.read([SEED]), cut_passages(pages)
     model = FormalityModel.load(SHIPPED / "formality")
     methods = {
         "shipped model": answers_of(model),
@@ -83,7 +82,7 @@ def main():
         "character n-grams, seed": character_ngrams(seed),
         "character n-grams, seed and passages": character_ngrams(seed + [passage.example for passage in passages]),
     }
-    tests = read_examples(FRENCH / "web-sample.jsonl.gz"), [example for example in seed if example.split == "test"]
+    tests = METHOD.read([FRENCH / "web-sample.jsonl.gz"]), [example for example in seed if example.split == "test"]
     segments = [piece for text in list(pages.values())[:1000] for piece in segment(text, 5000)]
     print(f"{'':38}{'web sample':>12}{'seed test':>12}{'words/s':>12}")
     for name, answers in methods.items():

@@ -15,10 +15,10 @@ import transformers
 from harness import record_rates
 
 from registra.learning.launcher import train
+from registra.register import REGISTER
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
 from registra.register.embeddings import load_embeddings
-from registra.register.evaluation import dev_score
 from registra.register.examples import Examples
 from registra.register.fast import FastModel
 from registra.register.fast_training import fit_fast
@@ -63,7 +63,7 @@ def unseen():
     for language in LANGUAGES:
         others = read_corpus([CORE / other for other in ("en", *LANGUAGES) if other != language])
         model = fit_fast(Examples.labelled(others), embeddings, options, 0, train).model
-        scores.append(dev_score(model, read_corpus([CORE / language], "dev")))
+        scores.append(REGISTER.method.dev_score(model, read_corpus([CORE / language], "dev")))
         print(f"{language} without its labels: F1 {100 * scores[-1]:.1f}", flush=True)
     print(f"mean: {100 * fmean(scores):.1f}")
 

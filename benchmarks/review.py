@@ -14,14 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registra.formality import passages
-from registra.formality.examples import EXCERPT
+from registra.formality import FORMALITY, passages
 from registra.formality.network import feature_matrix
 from registra.formality.options import FormalityOptions
-from registra.formality.seed import prepare_seed
-from registra.formality.teaching import FULL_CHARACTERS, by_worth
 from registra.formality.training import fit
 from registra.learning.metrics import accuracy
+from registra.learning.teaching import FULL_CHARACTERS, by_worth, doubts
 from registra.shipped import SHIPPED
 
 REPEATS = 12
@@ -30,18 +28,18 @@ SIZES = (30, 100)
 
 def main() -> None:
     options = FormalityOptions(web_passages=False)
-    seed = prepare_seed(Path(os.environ["REGISTRA_DATA"], "french", "seed.jsonl.gz"), options)
-    web = passages.load_rows(SHIPPED / "formality").filter(~pc.ends_with(pc.field("id"), EXCERPT))
+    examples = FORMALITY.method.read_seed(Path(os.environ["REGISTRA_DATA"], "french", "seed.jsonl.gz"), 0)
+    seed = FORMALITY.method.seed(examples, options, 0)
+    web = passages.load_rows(SHIPPED / "formality").filter(~pc.ends_with(pc.field("id"), passages.EXCERPT))
     pool, dev = (web.filter(pc.field("split") == split).drop_columns("split") for split in ("train", "dev"))
     scores: dict[str, list[float]] = {}
     for repeat in range(REPEATS):
         first = fit(seed.train, seed.dev, repeat, options=options)
         scores.setdefault("the seed alone", []).append(accuracy(first, dev))
         lengths = np.full(len(pool), FULL_CHARACTERS)
+        doubt = doubts(first.classify(pool), first.answer)
         orders = {
-            "chosen": list(
-                islice(by_worth(first.probabilities(pool), feature_matrix(pool, first.reads), lengths), max(SIZES))
-            ),
+            "chosen": list(islice(by_worth(doubt, feature_matrix(pool, first.reads), lengths), max(SIZES))),
             "random": np.random.default_rng(repeat).permutation(len(pool)),
         }
         for size in SIZES:

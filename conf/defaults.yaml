@@ -103,6 +103,15 @@ models:
   formality: "current"
   registers: "current"
 
+# How `train` fits a model for labels of your own.
+head:
+  # The most accuracy that is given up to find more texts of rare labels. 0 answers with the likeliest label.
+  accuracy_for_recall: 0.04
+  # An answer with a lower confidence becomes `undetermined`. Near-ties do so whatever this is.
+  min_confidence: 0.0
+  # The most subwords and pairs of subwords that get a weight of their own, in the languages that have labels.
+  ngrams: 30000
+
 formality:
   # `paper` reads the features of the paper alone; `all` adds n-gram scores and surface statistics.
   inputs: "all"  # paper: "paper"

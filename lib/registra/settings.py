@@ -16,8 +16,7 @@ from registra.errors import UsageError
 from registra.extraction.options import ExtractionOptions
 from registra.formality.options import FormalityOptions
 from registra.lake.options import SparkOptions
-from registra.learning.options import TrainingOptions
-from registra.learning.self_training_options import SelfTrainingOptions
+from registra.learning.options import HeadOptions, SelfTrainingOptions, TrainingOptions
 from registra.register.cnn.options import CnnOptions
 from registra.register.options import RegisterOptions
 from registra.section import Section
@@ -49,6 +48,7 @@ class Settings(Section):
     duplicates: DuplicateOptions = Field(default_factory=DuplicateOptions)
     segments: SegmentOptions = Field(default_factory=SegmentOptions)
     models: ModelOptions = Field(default_factory=ModelOptions)
+    head: HeadOptions = Field(default_factory=HeadOptions)
     formality: FormalityOptions = Field(default_factory=FormalityOptions)
     self_training: SelfTrainingOptions = Field(default_factory=SelfTrainingOptions)
     registers: RegisterOptions = Field(default_factory=RegisterOptions)

@@ -11,6 +11,8 @@ from registra.style import STYLE
 BUILT_IN = {task.name: task for task in (FORMALITY, REGISTER, STYLE)}
 LABELLING = [task for task in BUILT_IN.values() if task.columns]
 """The built-in tasks that `corpus` always has columns for."""
+SEEDED = FORMALITY
+"""The task that a seed is for, unless a command names another."""
 
 # A task's name becomes a column, a subcommand of `train`, part of a SQL function's name and a key of `status`.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}(?<!_confidence)(?<!_labels)(?<!_probabilities)(?<!_score)")

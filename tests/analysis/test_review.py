@@ -13,12 +13,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from registra.formality.seed import read_seed
-from registra.formality.teaching import by_worth
+from registra.formality import FORMALITY
 from registra.lake.dev_sets import fix_dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import CORPUS
+from registra.learning.teaching import by_worth
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "sample"
 SEED = [json.loads(line) | {"note": "kept"} for line in (SAMPLE / "seed.jsonl").read_text("utf-8").splitlines()]
@@ -44,7 +44,7 @@ def result(outcome):
 
 
 def texts_of(seed):
-    return {example.text: (example.label, example.split) for example in read_seed(seed, 0)}
+    return {example.text: (example.label, example.split) for example in FORMALITY.method.read_seed(seed, 0)}
 
 
 def write_seed(path):
@@ -77,14 +77,14 @@ def lake(tmp_path):
 def test_doubtful_texts_come_first_unless_short_or_like_an_earlier_one():
     casual = np.array([0.99, 0.5, 0.51, 0.6, 0.5])
     features = np.array([[0, 0], [1, 1], [1, 1], [-1, 1], [1, -1]])
-    order = by_worth(np.c_[casual, 1 - casual], features, np.array([900, 900, 900, 900, 30]))
+    order = by_worth(1 - abs(2 * casual - 1), features, np.array([900, 900, 900, 900, 30]))
     assert list(order) == [1, 3, 4, 0, 2]
 
 
 @given(st.lists(st.tuples(st.sampled_from([0, 0.5, 1]), st.integers(0, 1), st.integers(0, 400)), min_size=1))
 def test_every_text_is_ranked_once(rows):
     casual, features, lengths = np.array(rows).T
-    assert sorted(by_worth(np.c_[casual, 1 - casual], features[:, None], lengths)) == list(range(len(rows)))
+    assert sorted(by_worth(1 - abs(2 * casual - 1), features[:, None], lengths)) == list(range(len(rows)))
 
 
 def test_a_sheet_has_no_copy_and_nothing_of_the_seed_or_the_dev_set(registra, lake, seed, tmp_path):

@@ -14,7 +14,7 @@ from pyspark.sql import DataFrameWriter
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS
 from registra.pipelines.collect import crawl
-from registra.pipelines.upkeep.promote import was_refused
+from registra.pipelines.training.promote import was_refused
 
 from .scenario import state
 

@@ -9,7 +9,7 @@ from registra.formality.features import Featurizer
 from registra.formality.lexicon import Lexicon
 from registra.formality.morphology import Can, Flags
 from registra.lake.store import Lake
-from registra.pipelines.formality.lexicon import lake_lexicon, read_lexicon
+from registra.pipelines.lexicon import lake_lexicon, read_lexicon
 from registra.shipped import SHIPPED
 
 

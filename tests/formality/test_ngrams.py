@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registra.formality import surface
-from registra.formality.inputs import plain
 from registra.formality.ngrams import NgramScorer, hash_ngrams, hash_tokens
+from registra.text.plain import plain
 
 
 def test_words_and_marks_are_tokens_whatever_their_case_or_digits():

@@ -3,12 +3,16 @@ from collections import Counter
 import pytest
 
 from registra.errors import RegistraError
-from registra.formality.features import Featurizer
+from registra.formality import FORMALITY
 from registra.formality.lexicon import Lexicon
 from registra.formality.options import FormalityOptions
-from registra.formality.seed import prepare_seed, read_seed
 
 THREE = ("casual", "neutral", "formal")
+read_seed = FORMALITY.method.read_seed
+
+
+def prepare_seed(path, options, lexicon=None):
+    return FORMALITY.method.seed(read_seed(path, 0), options, 0, lexicon)
 
 
 def sentence(number):
@@ -112,8 +116,8 @@ def test_another_label_set_is_not_widened(tmp_path):
 
 @pytest.mark.parametrize("widened", [True, False])
 def test_rows_made_with_two_lexicons_are_never_mixed(tmp_path, widened):
-    featurizer = Featurizer(Lexicon.from_entries(Lexicon.shipped().entries.slice(1)))
+    lexicon = Lexicon.from_entries(Lexicon.shipped().entries.slice(1))
     options = FormalityOptions(web_passages=widened)
-    seed = prepare_seed(seed_file(tmp_path, ten_of_each(THREE)), options, featurizer=featurizer)
-    assert (featurizer.lexicon.version in seed.inputs.version) is not widened
+    seed = prepare_seed(seed_file(tmp_path, ten_of_each(THREE)), options, lexicon.entries)
+    assert (lexicon.version in seed.inputs.version) is not widened
     assert bool(pages(seed.train)) is widened

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from registra.learning.model import Classifier
+from registra.learning.options import SelfTrainingOptions
 from registra.learning.self_training import MemoryPool, self_train
-from registra.learning.self_training_options import SelfTrainingOptions
 
 
 @dataclass

@@ -12,7 +12,7 @@ import pytest
 from registra import load_model, open_lake
 from registra.lake.store import Lake
 from registra.lake.tables.records import INPUTS
-from registra.pipelines.formality import self_train
+from registra.pipelines.training import self_train
 
 ROOT = Path(__file__).parents[2]
 SEED = ROOT / "docs" / "sample" / "seed.jsonl"

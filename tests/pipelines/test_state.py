@@ -14,11 +14,10 @@ from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS
 from registra.learning.launcher import Trained
 from registra.pipelines import launching
-from registra.pipelines.current import adopt_self_trained
+from registra.pipelines.choosing import choose_model
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job, open_job
-from registra.pipelines.models import choose_model
-from registra.pipelines.upkeep import promote
+from registra.pipelines.training import promote
 from registra.settings import load_settings
 from registra.tracking.location import without_passwords
 
@@ -33,14 +32,14 @@ def play(registra, tmp_path, monkeypatch):
     folder = choose_model("shipped", "formality", options).folder
     for version, (training, pool) in RESULTS.items():
         store_model(lake, StoredModel(folder, version), "formality", training=training, pool_batch=pool)
-    monkeypatch.setitem(promote._MEASURES, "formality", lambda *_: lambda model: SCORES.get(model.version, 0.5))
+    monkeypatch.setattr(promote, "_on_dev_set", lambda *_: lambda model: SCORES.get(model.version, 0.5))
 
     def carry_out(steps):
         for command, version in map(str.split, steps.split(", ")):
             if command in ("run", "self-train"):
                 with open_job(command, options) as job:
                     same = ["training"] if command == "run" else ["training", "pool_batch"]
-                    adopt_self_trained(job, StoredModel(folder, version), same)
+                    promote.adopt_self_trained(job, StoredModel(folder, version), same)
             else:
                 registra("promote", version, "--lake", tmp_path, *["--force"] * (command == "force"))
         return current_version(lake, "formality")

@@ -48,7 +48,7 @@ def test_a_users_table_is_read_in_any_usual_form(tmp_path, name, content, line):
         ("a.tsv", "NA\tone\nNA XX\ttwo\n", r"a\.tsv, line 2: unknown label 'XX'"),
         ("a.csv", "text,label\none,NA\ntwo,gossip\n", r"a\.csv, line 3: unknown label 'gossip'"),
         ("a.csv", "text,label,lang\none,NA,klingonese\n", r"a\.csv, line 2: unknown language"),
-        ("a.csv", "text,label\n", r"a\.csv holds no row"),
+        ("a.csv", "text,label\n", r"a\.csv holds no labelled text"),
         ("a.tsv", f"{FRENCH}\n", r"a\.tsv, line 1: expected labels, a tab and the text"),
     ],
 )

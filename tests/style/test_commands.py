@@ -10,7 +10,7 @@ import torch
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.incremental import INGEST
-from registra.pipelines.style import train as style_train
+from registra.pipelines.papers import style as style_train
 from registra.settings import load_settings
 
 DUTCH = ["Ik heb m'n fiets vandaag in de stad laten staan.", "Hij heeft z'n sleutels gisteren op het werk verloren."]

@@ -5,14 +5,44 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from registra.errors import RegistraError
 from registra.tasks import LABELLING
 
+if TYPE_CHECKING:
+    from registra.pipelines.job import Job
+    from registra.settings import Settings
+
 Command = Callable[..., None]
+OWN_TASK = "NAME"
+"""The subcommand that serves every name without one of its own."""
+
+model_option = click.option(
+    "--model",
+    default="current",
+    show_default=True,
+    help="`shipped`, a version in the lake, a folder, an MLflow URI, or a name on the Hugging Face hub.",
+)
+
+
+class TaskGroup(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands or cmd_name.startswith("-"):
+            return self.commands.get(cmd_name)
+        name = cmd_name.lower()
+        for known in self.commands.keys() - {OWN_TASK}:
+            is_like = sorted(name) == sorted(known) or SequenceMatcher(None, name, known).ratio() > 0.85
+            # formality2 and my_style are names of their own.
+            if is_like and (known not in name or name in (known, f"{known}s")):
+                ctx.fail(f"did you mean {known}? A task of your own needs a name that is less like it than {cmd_name}")
+        return self.commands[OWN_TASK]
+
+
 ANY_MODEL = "`shipped`, a version in --lake, a folder, an MLflow URI, a Hugging Face model or an entry point"
 BUILT_IN_NAMES = ", ".join(task.name for task in LABELLING)
 
@@ -23,12 +53,12 @@ def app() -> None:
     """Build a Delta corpus in which every text is labelled by how it is written."""
 
 
-@app.group()
+@app.group(cls=TaskGroup)
 def train() -> None:
     """Train a model."""
 
 
-@app.group()
+@app.group(cls=TaskGroup)
 def evaluate() -> None:
     """Measure a model."""
 
@@ -46,6 +76,13 @@ def with_settings(command: Command) -> Command:
         command(settings=load_settings(config, overrides, lake=lake), **arguments)
 
     return configured
+
+
+def job_in_lake(command: str, settings: Settings) -> AbstractContextManager[Job]:
+    """A job in a lake that must exist already."""
+    from registra.pipelines.job import open_job
+
+    return open_job(command, settings, existing=True)
 
 
 def print_json(result: Any) -> None:

@@ -60,7 +60,7 @@ def train_cnn(
 
     with open_job("train cnn", settings) as job:
         splits = read_splits(corpus, test, language, settings.seed)
-        from registra.pipelines.register import cnn
+        from registra.pipelines.papers.register import cnn
 
         print_json(cnn.train_cnn(job, splits, vectors))
 
@@ -109,6 +109,6 @@ def register_paper(
             second = replace(
                 second, train=stratified_sample(second.train, target_size / len(second.train), settings.seed)
             )
-        from registra.pipelines.register.cnn_paper import reproduce
+        from registra.pipelines.papers.register.experiments import reproduce
 
         click.echo(reproduce(job, dict(zip(languages, (first, second), strict=True)), vectors, figure), nl=False)

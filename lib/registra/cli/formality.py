@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import evaluate, print_json, train, with_settings
+from registra.cli.app import evaluate, model_option, print_json, train, with_settings
 
 if TYPE_CHECKING:
     from registra.settings import Settings
@@ -22,14 +22,14 @@ def train_formality(settings: "Settings", seed: str, pool: str, passages: Path |
 
     To train on your own seed and corpus, use `registra self-train`.
     """
-    from registra.pipelines.formality import train as pipeline
+    from registra.pipelines.papers.formality import train as pipeline
 
     print_json(pipeline.train_formality(seed, pool, passages, output, settings))
 
 
 @evaluate.command("formality")
 @click.argument("file")
-@click.option("--model", default="current", show_default=True, help="`shipped`, a version, a folder or an MLflow URI.")
+@model_option
 @click.option("--split", type=click.Choice(["train", "dev", "test"]), help="Measure on the rows of this split alone.")
 @with_settings
 def evaluate_formality(settings: "Settings", file: str, model: str, split: str | None) -> None:
@@ -38,6 +38,6 @@ def evaluate_formality(settings: "Settings", file: str, model: str, split: str |
     A text labelled `none` is right only when answered `undetermined`. The `confident_` scores are for a
     confidence of 0.9 and above.
     """
-    from registra.pipelines.formality import train as pipeline
+    from registra.pipelines.training.evaluate import evaluate_task
 
-    print_json(pipeline.evaluate_formality(file, model, split, settings))
+    print_json(evaluate_task("formality", [file], split, model, settings, record=False))

@@ -25,13 +25,8 @@ def lexicon(wiktionary: str, lefff: str | None, output: str | None, settings: Se
     With --lake they fill its `lexicon` table, for the search queries and self-training on that lake.
     """
     from registra.errors import UsageError
-    from registra.pipelines.formality.lexicon import (
-        check_lexicon_files,
-        read_lexicon,
-        store_lexicon,
-        write_lexicon_files,
-    )
     from registra.pipelines.job import open_job
+    from registra.pipelines.lexicon import check_lexicon_files, read_lexicon, store_lexicon, write_lexicon_files
 
     if not (output or settings.lake):
         raise UsageError("say where the lexicon goes, with --lake DIR_OR_URI or --output DIR")

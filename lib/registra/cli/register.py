@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import evaluate, print_json, train, with_settings
+from registra.cli.app import evaluate, model_option, print_json, train, with_settings
 
 if TYPE_CHECKING:
     from registra.settings import Settings
-
-ANY_MODEL = "`current`, `shipped`, a version, a folder, an MLflow URI, or a classifier on the Hugging Face hub"
 
 
 @train.command("register")
@@ -18,7 +16,7 @@ ANY_MODEL = "`current`, `shipped`, a version, a folder, an MLflow URI, or a clas
 @click.option(
     "--tier", type=click.Choice(["fast", "accurate", "ready", "cascade"]), default="fast", help="By default, fast."
 )
-@click.option("--teacher", metavar="MODEL", help=f"Learn from its labels of CORPUS and the lake: {ANY_MODEL}.")
+@click.option("--teacher", metavar="MODEL", help="Any register model: learn from its labels of CORPUS and the lake.")
 @click.option("--accurate", metavar="MODEL", help="The model that a cascade sends its unsure texts to.")
 @click.option("--fast", metavar="MODEL", help="A cascade's first model. By default, the shipped one.")
 @click.option("--dev", metavar="PATH", multiple=True, help="Labelled texts to measure the new model on.")
@@ -48,7 +46,7 @@ def train_register(
         raise click.UsageError(f"--tier {tier} takes neither a CORPUS nor a --teacher")
     if (tier == "cascade") != bool(accurate) or (fast and not accurate):
         raise click.UsageError("--tier cascade needs --accurate, and only it takes --accurate and --fast")
-    from registra.pipelines.register import train as pipeline
+    from registra.pipelines.papers.register import train as pipeline
 
     request = pipeline.Request(tier, corpus, teacher, fast or "shipped", accurate, dev, output)
     print_json(pipeline.train_register(request, settings))
@@ -56,7 +54,7 @@ def train_register(
 
 @evaluate.command("register")
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("--model", default="current", show_default=True, help=f"{ANY_MODEL}.")
+@model_option
 @click.option("--split", default="dev", show_default=True, help="Which files of a folder to read, such as test.")
 @click.option("--curve", is_flag=True, help="For a cascade: also its F1 as more texts go to the accurate model.")
 @with_settings
@@ -65,6 +63,7 @@ def evaluate_register(settings: "Settings", corpus: tuple[str, ...], model: str,
 
     Prints scores by language, their mean, and the F1 of each label. With --lake they are recorded too.
     """
-    from registra.pipelines.register import evaluate as pipeline
+    from registra.pipelines.training.evaluate import evaluate_task
+    from registra.register.evaluation import with_curve
 
-    print_json(pipeline.evaluate_register(corpus, split, model, curve, settings))
+    print_json(evaluate_task("register", corpus, split, model, settings, measure=with_curve if curve else None))

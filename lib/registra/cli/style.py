@@ -5,28 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import app, evaluate, print_json, train, with_settings
+from registra.cli.app import app, evaluate, job_in_lake, model_option, print_json, train, with_settings
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
-    from registra.pipelines.job import Job
     from registra.settings import Settings
-
-model_option = click.option(
-    "--model",
-    default="current",
-    show_default=True,
-    help="A version in the lake, a folder, an MLflow URI, or a name on the Hugging Face hub.",
-)
-
-
-def _job(command: str, settings: "Settings") -> "AbstractContextManager[Job]":
-    from registra.lake.store import Lake
-    from registra.pipelines.job import open_job
-
-    Lake.existing(settings.lake)
-    return open_job(command, settings)
 
 
 @app.command()
@@ -35,7 +17,7 @@ def triplets(settings: "Settings") -> None:
     """Split authors 70/15/15 and build triplets from their texts."""
     from registra.pipelines.style.triplets import Recipe, build_triplets
 
-    with _job("triplets", settings) as job:
+    with job_in_lake("triplets", settings) as job:
         print_json(build_triplets(job, Recipe(settings.triplets, settings.seed)))
 
 
@@ -56,7 +38,7 @@ def stel(
     from registra.pipelines.style.stel import build_stel
 
     files = {task: path for task, path in {"formality": formality, "simplicity": simplicity}.items() if path}
-    with _job("stel", settings) as job:
+    with job_in_lake("stel", settings) as job:
         print_json(build_stel(job, output, files, reviewed, pairs))
 
 
@@ -68,8 +50,8 @@ def train_style(settings: "Settings", tables: bool) -> None:
 
     With `--set preset=paper` it trains the thesis's grid. The same command resumes after an interruption.
     """
-    with _job("train style", settings) as job:
-        from registra.pipelines.style import train as style_train
+    with job_in_lake("train style", settings) as job:
+        from registra.pipelines.papers import style as style_train
         from registra.style.tables import thesis_tables
 
         report = style_train.train_style(job)
@@ -84,7 +66,7 @@ def train_style(settings: "Settings", tables: bool) -> None:
 @with_settings
 def evaluate_style(settings: "Settings", model: str) -> None:
     """Measure an encoder on the lake's unseen authors and STEL tasks."""
-    with _job("evaluate style", settings) as job:
+    with job_in_lake("evaluate style", settings) as job:
         from registra.pipelines.style import evaluate as style_evaluate
 
         print_json(style_evaluate.evaluate_style(job, model))
@@ -118,7 +100,7 @@ def embed(settings: "Settings", model: str) -> None:
     """Give new documents a style vector, and communities a profile."""
     from registra.pipelines.style import embed as pipeline
 
-    with _job("embed", settings) as job:
+    with job_in_lake("embed", settings) as job:
         print_json(pipeline.embed(job, model))
 
 

@@ -12,6 +12,7 @@ FORMALITY = Task(
     spell=lambda label: label.strip().lower(),
     options="formality",
     stores_features=True,
+    method_class="registra.formality.method:FormalityMethod",
     kinds={
         "formality": "registra.formality.model:FormalityModel",
         "formality-network": "registra.formality.network:Network",

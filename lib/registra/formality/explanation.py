@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from registra.formality import ngrams, passages, surface
-from registra.formality.examples import EXCERPT
 from registra.formality.features_table import FEATURES
-from registra.formality.inputs import plain
 from registra.formality.model import FormalityModel
 from registra.formality.network import Network
 from registra.learning.model import Prediction
 from registra.shipped import SHIPPED
+from registra.text.plain import plain
 
 DESCRIPTIONS = {
     **{feature.name: feature.description for feature in FEATURES},
@@ -106,5 +105,5 @@ def shapley_values(network: Network, values: np.ndarray, typical: np.ndarray, la
 def typical_inputs() -> dict[str, float]:
     """The mean of each input over the shipped web passages."""
     rows = passages.load_rows(SHIPPED / "formality")
-    whole = np.array([not name.endswith(EXCERPT) for name in rows["id"].to_pylist()])
+    whole = np.array([not name.endswith(passages.EXCERPT) for name in rows["id"].to_pylist()])
     return {name: float(rows[name].to_numpy()[whole].mean()) for name in DESCRIPTIONS}

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from registra.formality import ngrams, surface
 from registra.formality.features import Featurizer
 from registra.formality.features_table import FEATURE_VERSION
 from registra.formality.lexicon import Lexicon
+from registra.text.plain import plain
 
 ADDED = (*surface.NAMES, *ngrams.NAMES)
 """The inputs that the paper does not have."""
@@ -24,14 +24,6 @@ DEFINITION = f"{FEATURE_VERSION}.1"
 """Raise its second part with any change to how the added inputs are computed."""
 
 _RECORD, _NGRAMS = "inputs.json", "ngrams.npz"
-_TYPOGRAPHY = {"’": "'", "…": "...", "«": '"', "»": '"', "“": '"', "”": '"'}
-
-
-def plain(text: str) -> str:
-    """The text without the typography that says more about a site than about its writer."""
-    for mark, replacement in _TYPOGRAPHY.items():
-        text = text.replace(mark, replacement)
-    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
-"""The model-labelled web passages that widen a stereotypical seed and train the n-gram scores."""
+"""What widens a stereotypical seed: excerpts of its texts, and the model-labelled web passages behind the n-grams."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import random
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +11,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from registra.errors import RegistraError
-from registra.formality.examples import Example, class_of, digest, excerpts, feature_rows
 from registra.formality.features import Featurizer
-from registra.formality.inputs import Inputs, plain
+from registra.formality.inputs import Inputs
 from registra.formality.ngrams import SCORED, NgramScorer
+from registra.learning.examples import Example
+from registra.learning.model import Features
+from registra.learning.task import UNDETERMINED
 from registra.shipped import SHIPPED
 from registra.sources.rows import read_rows
+from registra.text.plain import checksum, plain
+from registra.text.segments import segment
 
 LABELS = SHIPPED / "web-passages" / "labels.csv"
 CLASSES = {"casual", "neutral", "formal"}
+EXCERPT = "#excerpt"
+"""What ends the id of an excerpt."""
 
+_EXCERPT_SIZES = (50, 100, 200, 400)
 _ROWS = "web-passages.parquet"
 _COLUMNS = ("id", "start", "end", "sha256", "label", "runner_up", "split")
 _FOLDS = 10
@@ -33,19 +42,45 @@ class Passage:
     """Its share in each label that the n-grams score. A passage between two labels has a share in both."""
 
 
+def class_of(label: str) -> str:
+    """Labels have no letter case, and `none` is the paper's name for a text that fits no class."""
+    name = unicodedata.normalize("NFKC", label).lower().removesuffix(".")
+    return UNDETERMINED if name == "none" else name
+
+
+def excerpts(examples: Sequence[Example], seed: int) -> list[Example]:
+    """A sentence or two from each long training text."""
+    short = []
+    for example in examples:
+        if example.split == "train" and len(example.text) > 2 * max(_EXCERPT_SIZES):
+            chance = random.Random(f"{seed} {example.text}")
+            text = chance.choice(segment(example.text, chance.choice(_EXCERPT_SIZES)))
+            short.append(replace(example, id=f"{example.id}{EXCERPT}", text=text))
+    return short
+
+
+def feature_rows(examples: Sequence[Example], inputs: Features) -> pa.Table:
+    """What the learner takes, with each row's `id` and `split`."""
+    names = {
+        name: pa.array([getattr(each, name) for each in examples], pa.string()) for name in ("id", "label", "split")
+    }
+    features = inputs.columns([example.text for example in examples])
+    return pa.table({**names, "weight": np.ones(len(examples)), "given": np.ones(len(examples), bool), **features})
+
+
 def cut_passages(pages: Mapping[str, str], labels: Path = LABELS) -> list[Passage]:
     """The labels hold no text: find each passage in its page, by id and offsets."""
     passages = []
     for row in read_rows(labels, dict.fromkeys(_COLUMNS, ()), required=_COLUMNS):
-        page, start, end, checksum, label, runner_up, split = (row[name] or "" for name in _COLUMNS)
+        page, start, end, sha256, label, runner_up, split = (row[name] or "" for name in _COLUMNS)
         text = pages.get(page, "")[int(start) : int(end)]
-        if digest(text)[:8] != checksum:
+        if checksum(text)[:8] != sha256:
             raise RegistraError(
                 f"{labels}, line {row.line}: the pool does not hold this passage of {page}: "
                 "give the pool that was labelled, or train on your own seed with `registra self-train`"
             )
         shares = {label: 1 - _RUNNER_UP_SHARE, runner_up: _RUNNER_UP_SHARE} if runner_up else {label: 1}
-        example = Example(f"{page}:{start}-{end}", text, class_of(label), split, row.line)
+        example = Example(f"{page}:{start}-{end}", text, (class_of(label),), split, row.line)
         passages.append(Passage(example, page, [shares.get(name, 0) for name in SCORED]))
     return passages
 

@@ -3,9 +3,9 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,8 @@ from registra.errors import RegistraError
 from registra.formality.inputs import ADDED
 from registra.formality.network import Network, feature_matrix
 from registra.formality.options import FormalityOptions
+from registra.learning import launcher
+from registra.learning.job import Job
 from registra.learning.task import UNDETERMINED
 
 # Strong, since a few hundred labelled texts are soon learned by heart.
@@ -25,10 +27,6 @@ _LEAST_STEPS = 200
 # A dev set without mistakes would push the temperature to zero and the threshold to one.
 _TEMPERATURES = np.geomspace(0.5, 4, 43)
 _THRESHOLDS = np.arange(61) / 100
-
-
-def learner(options: FormalityOptions) -> Callable[[pa.Table, pa.Table, int], Network]:
-    return partial(fit, options=options)
 
 
 def fit(train: pa.Table, dev: pa.Table, seed: int, *, options: FormalityOptions) -> Network:
@@ -49,9 +47,8 @@ def fit(train: pa.Table, dev: pa.Table, seed: int, *, options: FormalityOptions)
     torch.set_num_threads(1)
     try:
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            module = Perceptron(features, len(classes), options)
-            _optimise(module, features, targets, weights, steps, options)
+            job = PerceptronJob(features, targets, weights, steps, options, seed)
+            module = launcher.train(job, train, report=lambda metrics, step: None).network
     finally:
         torch.set_num_threads(threads)
 
@@ -89,6 +86,49 @@ class Perceptron(nn.Module):
         return self.layers(((features - self.mean) * self.scale).clamp(-4, 4)) / self.temperature
 
 
+@dataclass
+class PerceptronJob(Job):
+    """To the launcher all its steps are one epoch, since nothing is measured between the passes over the rows."""
+
+    features: torch.Tensor
+    targets: torch.Tensor
+    weights: torch.Tensor
+    steps: int
+    options: FormalityOptions
+    seed: int
+    epochs: int = 1
+
+    def describe(self) -> Mapping[str, Any]:
+        return self.options.model_dump(mode="json")
+
+    def network(self) -> Perceptron:
+        return Perceptron(self.features, self.targets.shape[1], self.options)
+
+    def optimizer(self, network: Perceptron) -> torch.optim.Optimizer:
+        rate = self.options.learning_rate
+        if self.options.optimizer == "rmsprop":
+            # Keras's constants, which the paper used.
+            return torch.optim.RMSprop(network.parameters(), rate, alpha=0.9, eps=1e-7)
+        return torch.optim.AdamW(network.parameters(), rate, weight_decay=_WEIGHT_DECAY, fused=True)
+
+    def learning_rate_factor(self, progress: float) -> float:
+        return 1 - progress if self.options.optimizer == "adamw" else 1
+
+    def batches(self, prepared: pa.Table, random: np.random.Generator) -> list[torch.Tensor]:
+        batches: list[torch.Tensor] = []
+        while len(batches) < self.steps:
+            batches += torch.from_numpy(random.permutation(len(prepared))).split(self.options.batch_size)
+        return batches[: self.steps]
+
+    def loss(self, network: Perceptron, prepared: pa.Table, batch: torch.Tensor, device: str) -> torch.Tensor:
+        logits, targets = network(self.features[batch]), self.targets[batch]
+        if self.options.loss == "mae":
+            losses = (logits.softmax(dim=1) - targets).abs().mean(dim=1)
+        else:
+            losses = nn.functional.cross_entropy(logits, targets, reduction="none")
+        return (losses * self.weights[batch]).mean()
+
+
 def choose_threshold(network: Network, dev: pa.Table) -> float:
     """The highest confidence under which answering `undetermined` gives the best accuracy on dev."""
     probabilities, labels = network.probabilities(dev), dev["label"].to_numpy()
@@ -107,40 +147,6 @@ def _tensors(table: pa.Table, reads: tuple[str, ...], classes: tuple[str, ...]) 
 def _balanced(weights: torch.Tensor, targets: torch.Tensor, balance: float) -> torch.Tensor:
     weights = weights * (targets @ (weights @ targets) ** -balance)
     return weights / weights.mean()
-
-
-def _optimise(
-    module: Perceptron,
-    features: torch.Tensor,
-    targets: torch.Tensor,
-    weights: torch.Tensor,
-    steps: int,
-    options: FormalityOptions,
-) -> None:
-    optimizer: torch.optim.Optimizer
-    if options.optimizer == "rmsprop":
-        # Keras's constants, which the paper used.
-        optimizer = torch.optim.RMSprop(module.parameters(), options.learning_rate, alpha=0.9, eps=1e-7)
-    else:
-        optimizer = torch.optim.AdamW(
-            module.parameters(), options.learning_rate, weight_decay=_WEIGHT_DECAY, fused=True
-        )
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0 if options.optimizer == "adamw" else 1, steps)
-
-    batches: list[torch.Tensor] = []
-    for _ in range(steps):
-        batches = batches or list(torch.randperm(len(features)).split(options.batch_size))
-        rows = batches.pop()
-        logits = module(features[rows])
-        if options.loss == "mae":
-            losses = (logits.softmax(dim=1) - targets[rows]).abs().mean(dim=1)
-        else:
-            losses = nn.functional.cross_entropy(logits, targets[rows], reduction="none")
-        optimizer.zero_grad()
-        (losses * weights[rows]).mean().backward()
-        optimizer.step()
-        schedule.step()
-    module.eval()
 
 
 @torch.no_grad()

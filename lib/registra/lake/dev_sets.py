@@ -12,6 +12,10 @@ def dev_set(lake: Lake, task: str) -> pa.Table | None:
     return pq.read_table(pa.BufferReader(lake.files.cat_file(path)))
 
 
+def dev_texts(lake: Lake, task: str) -> list[str]:
+    return dev["text"].to_pylist() if (dev := dev_set(lake, task)) else []
+
+
 def fix_dev_set(lake: Lake, task: str, texts: pa.Table, replace: bool = False) -> None:
     """The first one that a lake is given stays."""
     if replace or not lake.files.exists(_path(lake, task)):

@@ -1,6 +1,7 @@
 """The one self-training loop (Lecorvé et al. 2019, section 3), for any classifier and any label set.
 
-Examples are tables with `id`, `label`, `weight`, `given` (false for the loop's own labels) and the model's columns."""
+Examples are tables with `id`, `label`, `weight`, `given` (false for the loop's own labels) and the model's columns.
+A model that gives several labels a text learns from `labels`."""
 
 import math
 from collections import Counter
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from registra.learning.metrics import accuracy
 from registra.learning.model import Classifier
-from registra.learning.self_training_options import SelfTrainingOptions
+from registra.learning.options import SelfTrainingOptions
 
 Learner = Callable[[pa.Table, pa.Table, int], Classifier]
 Metrics = Mapping[str, float]
@@ -29,7 +30,7 @@ class Pool(Protocol):
         """Score the texts that no earlier round accepted, keep those within `quota`, and count them by label."""
 
     def sample(self, before: int) -> pa.Table:
-        """`id`, `label` and the model's columns for a capped sample of each class that earlier rounds accepted."""
+        """`id`, `label`, `labels` and the model's columns for a capped sample of each class accepted so far."""
 
 
 @dataclass(frozen=True)
@@ -96,33 +97,34 @@ class MemoryPool:
 
     def __init__(self, texts: pa.Table, options: SelfTrainingOptions) -> None:
         self.texts, self.options = texts, options
-        self.accepted: dict[int, str] = {}
+        self.accepted: dict[int, list[str]] = {}
 
     def accept(self, model: Classifier, number: int) -> Mapping[str, int]:
         confident = [
-            (-prediction.confidence, row, prediction.label)
+            (-prediction.confidence, row, prediction.labels)
             for row, prediction in enumerate(model.classify(self.texts))
             if row not in self.accepted and prediction.labels and prediction.confidence is not None
             if prediction.confidence >= self.options.threshold
         ]
-        limit = quota(Counter(label for _, _, label in confident), model.classes, self.options)
-        taken = _first_of_each([(row, label) for _, row, label in sorted(confident)], limit)
+        limit = quota(Counter(labels[0] for _, _, labels in confident), model.classes, self.options)
+        taken = _first_of_each([(row, labels) for _, row, labels in sorted(confident)], limit)
         self.accepted |= taken
-        return Counter(taken.values())
+        return Counter(labels[0] for labels in taken.values())
 
     def sample(self, before: int) -> pa.Table:
         shuffled = sorted(self.accepted.items(), key=lambda entry: crc32(str(entry[0]).encode()))
         taken = _first_of_each(shuffled, self.options.sample_per_class)
-        return self.texts.take(pa.array(taken, pa.int64())).append_column(
-            "label", pa.array(taken.values(), pa.string())
-        )
+        rows = self.texts.take(pa.array(taken, pa.int64()))
+        rows = rows.append_column("label", pa.array([labels[0] for labels in taken.values()], pa.string()))
+        return rows.append_column("labels", pa.array(taken.values(), pa.list_(pa.string())))
 
 
-def _first_of_each(labelled: Sequence[tuple[int, str]], limit: int) -> dict[int, str]:
+def _first_of_each(labelled: Sequence[tuple[int, list[str]]], limit: int) -> dict[int, list[str]]:
+    """A text counts for its main label."""
     seen: Counter[str] = Counter()
     taken = {}
-    for row, label in labelled:
-        seen[label] += 1
-        if seen[label] <= limit:
-            taken[row] = label
+    for row, labels in labelled:
+        seen[labels[0]] += 1
+        if seen[labels[0]] <= limit:
+            taken[row] = labels
     return taken

@@ -5,7 +5,11 @@ Every command imports this module as it starts, so it and the declarations impor
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from registra.learning.method import Method
 
 UNDETERMINED = "undetermined"
 """The label of a text that a model cannot read, or is unsure of."""
@@ -59,10 +63,17 @@ class Task:
     """The function that makes a model for it of one from the Hugging Face hub, as `module:name`."""
     stores_features: bool = False
     """Whether its models are `FeatureClassifier`s, whose inputs a lake keeps in `features`."""
+    method_class: str = "registra.learning.method:Method"
+    """How its examples are read, and how a model is fitted and scored. Imported when `method` is first used."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Its own kinds of stored model, each with its class as `module:name`."""
     explainers: Mapping[str, str] = field(default_factory=dict)
     """For a kind that can say why it gave a label, the function of the model, the text and the prediction that does."""
+
+    @property
+    def method(self) -> "Method":
+        method_class: type[Method] = resolve_name(self.method_class)
+        return method_class(self)
 
     @property
     def columns(self) -> tuple[TaskColumn, ...]:

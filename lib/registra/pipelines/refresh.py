@@ -1,7 +1,6 @@
 """A whole recipe, unattended: lexicon, search, crawl, ingest, drift, self-training, labels. Only new work is done."""
 
 import glob
-import logging
 import math
 from dataclasses import asdict
 from typing import Any
@@ -11,8 +10,6 @@ import pyarrow.dataset as ds
 from registra.collect.providers import provider_of
 from registra.collect.seeds import read_seeds
 from registra.errors import RegistraError, UsageError
-from registra.formality.seed import read_seed
-from registra.lake.models import current_version, find_model
 from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON
 from registra.lake.tables.records import INPUTS, MODELS, RUNS
@@ -22,19 +19,18 @@ from registra.pipelines.collect import crawl, search
 from registra.pipelines.corpus.ingest import ingest, new_inputs
 from registra.pipelines.corpus.labelling import label_corpus
 from registra.pipelines.drift import Drift, measure_drift
-from registra.pipelines.formality.lexicon import read_lexicon, store_lexicon
-from registra.pipelines.formality.self_train import TASK, Training, prepare_training, self_train
 from registra.pipelines.incremental import INGEST
 from registra.pipelines.job import Job
-from registra.pipelines.upkeep.promote import Worse, promote, was_refused
+from registra.pipelines.lexicon import read_lexicon, store_lexicon
+from registra.pipelines.training.promote import Claim, offer
+from registra.pipelines.training.self_train import Training, prepare_training, self_train
 from registra.settings import Settings
 from registra.sources.listing import list_inputs
 from registra.sources.streams import filesystem
+from registra.tasks import SEEDED
 
 ACCEPTED_BATCH = "accepted_batch"
 OUTAGE_FROM_VISITS = 20
-
-log = logging.getLogger(__name__)
 
 
 def refresh(job: Job) -> dict[str, Any]:
@@ -50,7 +46,7 @@ def refresh(job: Job) -> dict[str, Any]:
         store_lexicon(job, read_lexicon(recipe.wiktionary))
         lake.set_property(LEXICON, "dump", dump)
     # After the lexicon, which the seed's features are read from.
-    training = prepare_training(job, recipe.seed_file) if recipe.seed_file else None
+    training = prepare_training(job, SEEDED.name, recipe.seed_file) if recipe.seed_file else None
     if recipe.search:
         try:
             search.search(job)
@@ -112,7 +108,7 @@ def _check_recipe(settings: Settings) -> None:
     if recipe.search:
         provider_of(settings.search)
     if recipe.seed_file:
-        read_seed(recipe.seed_file, settings.seed)
+        SEEDED.method.read_seed(recipe.seed_file, settings.seed)
     chosen_models(settings)
 
 
@@ -159,20 +155,12 @@ def _check_drift(job: Job) -> list[Drift]:
 
 def _retrain(job: Job, training: Training) -> None:
     grown = job.lake.count(DOCUMENTS) >= _documents_to_retrain(job.lake, job.settings.refresh.retrain_growth)
-    model = self_train(job, training, on_new_texts=grown).model
-    # Each model is a candidate once: one that was refused, or replaced on purpose, stays so.
-    was_current = (find_model(job.lake, model.version) or {}).get("promoted_at")
-    if was_current or was_refused(job.lake, model.version):
-        return
-    try:
-        promote(job, model.version, TASK, dev_files=(), force=not current_version(job.lake, TASK))
-    except Worse as refusal:
-        log.warning("registra promote: %s", refusal)
+    offer(job, self_train(job, training, on_new_texts=grown).model, Claim.IF_NO_WORSE)
 
 
 def _documents_to_retrain(lake: Lake, growth: float) -> int:
     """0 if the lake has had no self-training."""
-    pools = [row["pool_batch"] for row in lake.rows(MODELS) if row["pool_batch"] is not None]
+    pools = [row["pool_batch"] for row in lake.rows(MODELS, task=SEEDED.name) if row["pool_batch"] is not None]
     if not pools:
         return 0
     trained_on = lake.dataset(DOCUMENTS).count_rows(ds.field("batch") <= max(pools))

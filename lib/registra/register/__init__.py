@@ -11,6 +11,7 @@ REGISTER = Task(
     plural="registers",
     options="registers",
     wrapper="registra.register.ready:wrap",
+    method_class="registra.register.corpora:RegisterMethod",
     kinds={
         "register-fast": "registra.register.fast:FastModel",
         "register-accurate": "registra.register.accurate:AccurateModel",

@@ -1,23 +1,19 @@
 """From probabilities to registers: what every multi-label model shares."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from registra.learning.metrics import f1
 from registra.learning.model import Classifier
 from registra.learning.subwords import can_read
 from registra.learning.task import Answer
-from registra.register.scheme import LABELS, PARENT
+from registra.register.scheme import PARENT
 
 _THRESHOLDS = np.arange(0.2, 0.701, 0.01)
-
-
-def indicator(labels: Iterable[Iterable[str]], classes: Sequence[str] = LABELS) -> np.ndarray:
-    """One row per text and one column per class: True where the class applies."""
-    return np.array([[code in row for code in classes] for row in map(set, labels)], bool).reshape(-1, len(classes))
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,3 @@ def choose_thresholds(classes: Sequence[str], probabilities: np.ndarray, given: 
         top = np.flatnonzero(scores >= scores.max() - 0.005)
         rule = tried[top[len(top) // 2]]
     return rule
-
-
-def f1(given: np.ndarray, chosen: np.ndarray) -> float:
-    return float(2 * (given & chosen).sum() / max(1, given.sum() + chosen.sum()))

@@ -1,26 +1,21 @@
 """How well a model gives the registers of labelled texts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from sklearn.metrics import roc_auc_score
 
+from registra.errors import UsageError
+from registra.learning.metrics import Scores, f1, indicator, micro_scores
 from registra.learning.model import Classifier, Prediction
-from registra.register.decision import f1, indicator
+from registra.register.cascade import Cascade
 from registra.register.scheme import LABELS, MAIN
 
-Scores = dict[str, float]
 # A language with fewer texts is too noisy to weigh as much as the others, and is often a misidentified one.
 _LEAST_TEXTS = 30
-_BINS = 10
-
-
-def dev_score(model: Classifier, corpus: pa.Table) -> float:
-    """Micro F1 over the main registers, as the mean of the languages. Higher is better."""
-    return evaluate(model, corpus)["mean"]["f1"]
+_CASCADE_SHARES = (0, 0.1, 0.2, 0.33, 0.4, 0.5, 0.75, 1)
 
 
 def evaluate(model: Classifier, corpus: pa.Table) -> dict[str, Scores]:
@@ -28,42 +23,40 @@ def evaluate(model: Classifier, corpus: pa.Table) -> dict[str, Scores]:
     return score(model.classify(corpus), corpus)
 
 
+def with_curve(model: Classifier, corpus: pa.Table) -> dict[str, Any]:
+    """A cascade's scores, and its F1 as more texts go to the accurate model."""
+    if not isinstance(model, Cascade):
+        raise UsageError(f"--curve is for a cascade, and this is a {model.kind} model")
+    (_, own), *others = model.at_shares(corpus, (model.share, *_CASCADE_SHARES))
+    points = [
+        {"cascade_share": share, "sent": round(sent.mean(), 4), "f1": round(score(answers, corpus)["mean"]["f1"], 4)}
+        for share, (sent, answers) in zip(_CASCADE_SHARES, others, strict=True)
+    ]
+    return {**score(own, corpus), "curve": points}
+
+
 def score(predictions: Sequence[Prediction], corpus: pa.Table) -> dict[str, Scores]:
     """An undetermined text counts as one whose registers were all missed."""
-    read = np.array([bool(each.probabilities) for each in predictions])
-    given, chosen = indicator(corpus["labels"].to_pylist()), indicator(each.labels for each in predictions)
-    estimated = np.array([[each.probabilities.get(code, 0.0) for code in LABELS] for each in predictions])
-
-    languages = corpus["language"].to_pylist()
-    sizes = Counter(languages)
-    groups = np.array([code if code and sizes[code] >= _LEAST_TEXTS else "other" for code in languages])
-    by_language = {}
-    for group in sorted(set(groups.tolist())):
-        rows = groups == group
-        by_language[group] = _scores(given[rows], chosen[rows], estimated[rows], read[rows])
+    languages, labelled = corpus["language"].to_pylist(), corpus["labels"].to_pylist()
+    sizes, groups = Counter(languages), defaultdict(list)
+    for row, code in enumerate(languages):
+        groups[code if code and sizes[code] >= _LEAST_TEXTS else "other"].append(row)
+    by_language = {
+        group: _scores([predictions[row] for row in rows], [labelled[row] for row in rows])
+        for group, rows in sorted(groups.items())
+    }
     averaged = [scores for scores in by_language.values() if scores["texts"] >= _LEAST_TEXTS] or [by_language["other"]]
     names = dict.fromkeys(name for scores in averaged for name in scores if name != "texts")
     mean = {name: fmean(scores[name] for scores in averaged if name in scores) for name in names}
+    given, chosen = indicator(labelled, LABELS), indicator((each.labels for each in predictions), LABELS)
     labels = {code: f1(given[:, n], chosen[:, n]) for n, code in enumerate(LABELS) if given[:, n].any()}
     return {**by_language, "mean": mean, "labels": labels}
 
 
-def _scores(given: np.ndarray, chosen: np.ndarray, estimated: np.ndarray, read: np.ndarray) -> Scores:
-    main = slice(len(MAIN))
-    scores = {
-        "texts": len(given),
-        "f1": f1(given[:, main], chosen[:, main]),
-        "f1_all_labels": f1(given, chosen),
-        "undetermined": float(1 - read.mean()),
+def _scores(predictions: Sequence[Prediction], labelled: Sequence[list[str]]) -> Scores:
+    return {
+        "texts": len(labelled),
+        **micro_scores(predictions, labelled, MAIN),
+        "f1_all_labels": micro_scores(predictions, labelled, LABELS)["f1"],
+        "undetermined": fmean(not each.probabilities for each in predictions),
     }
-    if varied := [n for n in range(len(MAIN)) if 0 < given[:, n].sum() < len(given)]:
-        scores["macro_auc"] = fmean(roc_auc_score(given[:, n], estimated[:, n]) for n in varied)
-    if read.any():
-        scores["calibration_error"] = _calibration_error(given[read, main].ravel(), estimated[read, main].ravel())
-    return scores
-
-
-def _calibration_error(given: np.ndarray, estimated: np.ndarray) -> float:
-    """The mean gap between probability and frequency, in bins of equal width."""
-    gaps = np.bincount(np.minimum(estimated * _BINS, _BINS - 1).astype(int), estimated - given)
-    return float(np.abs(gaps).sum() / len(given))

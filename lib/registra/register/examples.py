@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
 from registra.errors import RegistraError
 from registra.learning.calibration import Blend, calibrate
+from registra.learning.metrics import f1, indicator
+from registra.learning.splits import places
 from registra.register.corpora import require_examples
-from registra.register.decision import Rule, choose_thresholds, f1, indicator
+from registra.register.decision import Rule, choose_thresholds
 from registra.register.scheme import LABELS, MAIN
 
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
@@ -57,10 +58,10 @@ class Examples:
         Copies of a text stay together, and people's labels are held out in preference to a teacher's."""
         if len(self.texts) < _LEAST_TEXTS:
             raise RegistraError(f"training needs at least {_LEAST_TEXTS} texts, and there are {len(self.texts)}")
-        hashes = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in self.texts["text"].to_pylist()], "u8")
         has_labels = np.array(self.texts["labels"].is_valid())
-        eligible = has_labels if share * has_labels.sum() >= _ENOUGH_TO_CALIBRATE else np.ones(len(hashes), bool)
-        held = np.isin(hashes, hashes[eligible & (hashes <= np.quantile(hashes[eligible], share, method="lower"))])
+        eligible = has_labels if share * has_labels.sum() >= _ENOUGH_TO_CALIBRATE else np.ones(len(has_labels), bool)
+        place = places(self.texts["text"].to_pylist(), [""] * len(self.texts), seed=0)
+        held = np.isin(place, place[eligible & (place <= np.quantile(place[eligible], share, method="lower"))])
         if held.mean() > 0.75:
             raise RegistraError("nearly all the training texts are copies of one text: remove the copies")
         return self.only(~held), self.only(held & eligible)

@@ -1,4 +1,4 @@
-"""The self-training pool on Spark: stored features in, accepted labels committed to Delta."""
+"""The self-training pool on Spark: texts or stored features in, accepted labels committed to Delta."""
 
 import logging
 import time
@@ -13,8 +13,8 @@ from registra.lake.models import StoredModel
 from registra.lake.store import Mark
 from registra.lake.tables.texts import LABELS
 from registra.learning.model import Classifier
+from registra.learning.options import SelfTrainingOptions
 from registra.learning.self_training import quota
-from registra.learning.self_training_options import SelfTrainingOptions
 from registra.stages.score import PREDICTION, predictions, score
 from registra.stages.shipping import ship
 
@@ -31,21 +31,22 @@ class LakePool:
     def __init__(
         self,
         frames: Frames,
-        segments: DataFrame,
+        texts: DataFrame,
         training: str,
         options: SelfTrainingOptions,
         store: Callable[[Classifier, int], StoredModel],
     ) -> None:
-        """`segments` has KEYS and the model's columns. `store` saves a round's model, for the executors to load."""
-        self.frames, self.segments, self.training, self.options, self.store = frames, segments, training, options, store
+        """`texts` has KEYS and the model's columns. `store` saves a round's model, for the executors to load."""
+        self.frames, self.training, self.options, self.store = frames, training, options, store
+        self.texts = _with_id(texts)
 
     def accept(self, model: Classifier, number: int) -> Mapping[str, int]:
         if self.frames.lake.progress(LABELS, self.training) >= number:
             return _count_labels(self._accepted(before=number + 1).where(F.col("round") == number))
         started = time.perf_counter()
-        rest = self.segments.join(self._accepted(number), "segment_id", "left_anti") if number > 1 else self.segments
-        stored = self.store(model, number)
-        scored = score(rest.select(*KEYS, *model.reads), ship(self.frames.spark, stored), predictions, PREDICTION, KEYS)
+        rest = self.texts.join(self._accepted(number), "id", "left_anti") if number > 1 else self.texts
+        stored, kept = self.store(model, number), [*KEYS, "id"]
+        scored = score(rest.select(*kept, *model.reads), ship(self.frames.spark, stored), predictions, PREDICTION, kept)
         confident = scored.where((F.size("labels") > 0) & (F.col("confidence") >= self.options.threshold)).cache()
         try:
             counts = _count_labels(confident)
@@ -60,14 +61,17 @@ class LakePool:
         return {label: min(count, limit) for label, count in counts.items()}
 
     def sample(self, before: int) -> pa.Table:
-        accepted = self._accepted(before).select("segment_id", "label")
-        chosen = _first_of_each(accepted, self.options.sample_per_class, F.xxhash64("segment_id"))
-        rows = self.segments.join(F.broadcast(chosen), "segment_id", "inner").withColumnRenamed("segment_id", "id")
-        return collect_arrow(rows).sort_by("id")
+        accepted = self._accepted(before).select("id", "label", "labels")
+        chosen = _first_of_each(accepted, self.options.sample_per_class, F.xxhash64("id"))
+        return collect_arrow(self.texts.join(F.broadcast(chosen), "id", "inner")).sort_by("id")
 
     def _accepted(self, before: int) -> DataFrame:
         versions = [round_version(self.training, number) for number in range(1, before)]
-        return self.frames.read(LABELS).where(F.col("model_version").isin(versions))
+        return _with_id(self.frames.read(LABELS).where(F.col("model_version").isin(versions)))
+
+
+def _with_id(rows: DataFrame) -> DataFrame:
+    return rows.withColumn("id", F.coalesce("segment_id", "doc_id"))
 
 
 def _count_labels(labels: DataFrame) -> dict[str, int]:
@@ -75,5 +79,5 @@ def _count_labels(labels: DataFrame) -> dict[str, int]:
 
 
 def _first_of_each(labels: DataFrame, limit: int, order: Column) -> DataFrame:
-    place = F.row_number().over(Window.partitionBy("label").orderBy(order, "segment_id"))
+    place = F.row_number().over(Window.partitionBy("label").orderBy(order, "id"))
     return labels.withColumn("place", place).where(F.col("place") <= limit).drop("place")

@@ -1,6 +1,7 @@
 """Recording training in MLflow, from the driver."""
 
 import json
+import re
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -35,7 +36,9 @@ class Run:
 
     def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
         now = int(time.time() * 1000)
-        self.client.log_batch(self.id, [Metric(name, float(value), now, step) for name, value in metrics.items()])
+        # A name can hold a user's label, and MLflow takes only what is safe in a path.
+        safe = {re.sub(r"[^\w/ -]|/(?!\w)", "_", name)[:250]: value for name, value in metrics.items()}
+        self.client.log_batch(self.id, [Metric(name, float(value), now, step) for name, value in safe.items()])
 
     def log_file(self, path: Path) -> None:
         self.client.log_artifact(self.id, str(path))

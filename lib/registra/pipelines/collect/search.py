@@ -19,8 +19,8 @@ from registra.lake.store import Lake, Mark
 from registra.lake.tables.collection import SEARCH_HITS, SEARCHES
 from registra.lake.tables.records import FORGOTTEN
 from registra.pipelines.choosing import choose_model
-from registra.pipelines.formality.lexicon import lake_lexicon
 from registra.pipelines.job import Job
+from registra.pipelines.lexicon import lake_lexicon
 from registra.settings import Settings
 from registra.text.forgetting import forget_digests
 

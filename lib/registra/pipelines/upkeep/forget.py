@@ -4,8 +4,8 @@ It works from the whole `forgotten` table and deletes from `documents` last, so 
 
 import json
 import logging
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -31,8 +31,10 @@ from registra.pipelines.upkeep.check import UNFINISHED_FORGET
 from registra.pipelines.upkeep.forget_requests import SUBJECT, asked_digests, covered_by, stored_with_pseudonyms
 from registra.sources.pseudonyms import PSEUDONYM
 from registra.stages import standing
+from registra.stages.batches import map_batches
 from registra.text.digest import digest
 from registra.text.forgetting import page_digests
+from registra.text.plain import text_key
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,7 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
         documents = frames.read(DOCUMENTS).select("doc_id", *SUBJECT)
         found = covered_by(documents, known).cache()
         covered = collect_arrow(found)
-        models, unchecked = (sorted({*a, *b}) for a, b in zip(earlier, _trained_on(job, covered), strict=True))
+        models, unchecked = (sorted({*a, *b}) for a, b in zip(earlier, _trained_on(job, covered, found), strict=True))
         lake.write_file(note, json.dumps([models, unchecked]).encode())
     if not covered:
         log.warning("no document matches; any that would is kept out from now on")
@@ -97,22 +99,35 @@ def _delete_rejects(job: Job, digests: set[str]) -> None:
             job.frames.delete(REJECTS, keys)
 
 
-def _trained_on(job: Job, documents: pa.Table) -> tuple[list[str], list[str]]:
+def _trained_on(job: Job, documents: pa.Table, found: DataFrame) -> tuple[list[str], list[str]]:
     """The models that learned from these documents, and those of which MLflow cannot tell."""
     ids, authors = set(documents["doc_id"].to_pylist()), set(documents["author"].to_pylist())
     versions = {row["model_version"] for row in job.lake.rows(STYLE_AUTHORS) if row["author"] in authors}
     tracked = [row for row in job.lake.rows(MODELS) if ids and row["mlflow_run_id"] and row["task"] != "style"]
     unchecked = {model["model_version"] for model in tracked}
+    keys = cache(partial(_text_keys, job, found))
     try:
         for model in tracked:
             if texts := job.tracker.read_table(model["mlflow_run_id"], "trained_on"):
                 unchecked.remove(model["model_version"])
                 # The first column has the id of a document, or of one of its segments.
-                if any(str(name).partition("-")[0] in ids for name in texts.column(0).to_pylist()):
+                named = any(str(name).partition("-")[0] in ids for name in texts.column(0).to_pylist())
+                if named or ("text_key" in texts.column_names and keys().intersection(texts["text_key"].to_pylist())):
                     versions.add(model["model_version"])
     except (RegistraError, ModuleNotFoundError) as error:  # No reason to keep the texts.
         log.warning("%s", error)
     return sorted(versions), sorted(unchecked)
+
+
+def _text_keys(job: Job, found: DataFrame) -> set[str]:
+    """By these, a text is found in a labelled file that has ids of its own, or none."""
+
+    def step(batch: pa.Table) -> Iterator[pa.Table]:
+        yield pa.table({"key": [text_key(text or "") for text in batch["text"].to_pylist()]}, schema)
+
+    schema = pa.schema({"key": pa.string()})
+    texts = job.frames.read(DOCUMENTS).join(found, "doc_id", "left_semi").select("text")
+    return set(collect_arrow(map_batches(texts, step, schema))["key"].to_pylist())
 
 
 def _delete_documents(job: Job, found: DataFrame) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
+from registra.learning.splits import places
 from registra.register.corpora import read_corpus, require_examples
 from registra.register.scheme import MAIN, PAPER_CLASSES
 
@@ -38,28 +39,22 @@ def without_hybrids(corpus: pa.Table) -> pa.Table:
     return corpus.take(pa.array(kept, pa.int64())).append_column("label", labels)
 
 
-def _places(labels: np.ndarray, seed: int) -> np.ndarray:
-    """A random place between 0 and 1 for each row, evenly spaced in its class: any range is a stratified sample."""
-    places = np.empty(len(labels))
-    random = np.random.default_rng(seed)
-    for label in np.unique(labels):
-        rows = random.permutation(np.flatnonzero(labels == label))
-        places[rows] = (np.arange(len(rows)) + 0.5) / len(rows)
-    return places
+def _places(texts: pa.Table, seed: int) -> np.ndarray:
+    return places(texts["text"].to_pylist(), texts["label"].cast(pa.string()).to_pylist(), seed)
 
 
 def stratified_sample(texts: pa.Table, share: float, seed: int) -> pa.Table:
     """Never empty, and for one seed inside every larger sample."""
-    places = _places(texts["label"].to_numpy(), seed)
-    return texts.filter(places <= max(share, places.min()))
+    place = _places(texts, seed)
+    return texts.filter(place <= max(share, place.min()))
 
 
 def paper_splits(corpus: pa.Table, seed: int, test: pa.Table | None = None) -> Splits:
     """Split a corpus; or, given a test set, train on all of the corpus that is not in it, with no dev set."""
     if test is None:
         texts = _unseen(without_hybrids(corpus), set())
-        places = _places(texts["label"].to_numpy(), seed)
-        splits = Splits(*(texts.filter((low <= places) & (places < high)) for low, high in _RANGES))
+        place = _places(texts, seed)
+        splits = Splits(*(texts.filter((low <= place) & (place < high)) for low, high in _RANGES))
     else:
         texts = _unseen(without_hybrids(corpus), set().union(*map(_sentences, test["text"].to_pylist())))
         splits = Splits(texts, texts[:0], without_hybrids(test))

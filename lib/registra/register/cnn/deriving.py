@@ -13,9 +13,10 @@ from transformers import AutoModel, AutoTokenizer
 from registra.errors import RegistraError
 from registra.learning.batching import pad, token_batches
 from registra.learning.devices import choose_device, fast_dtype
+from registra.learning.examples import find_files
 from registra.learning.hub import loading
 from registra.register.cnn.vectors import Vectors, tokenise
-from registra.register.corpora import COLUMNS, find_split, read_corpus
+from registra.register.corpora import COLUMNS, read_corpus
 from registra.sources.formats import split_name
 from registra.sources.rows import read_rows
 from registra.text.language import identify_languages
@@ -28,7 +29,7 @@ _WORD_TOKENS = 16
 def read_texts(paths: Sequence[str], language: str | None) -> dict[str, list[str]]:
     """Texts by language, from CORE's tab-separated files or from other tables, which need no labels."""
     texts: dict[Any, list[str]] = defaultdict(list)
-    for file in (file for path in paths for file in find_split(Path(path), "train")):
+    for file in find_files(paths, "train"):
         is_core = split_name(str(file))[1] == "tsv"
         rows = read_corpus([file], language=language).to_pylist() if is_core else read_rows(file, COLUMNS, ["text"])
         for row in rows:

@@ -10,12 +10,12 @@ import pyarrow as pa
 import safetensors.torch
 import torch
 import xxhash
-from sklearn.metrics import roc_auc_score
 
 from registra.errors import RegistraError
 from registra.learning.checkpoints import learned_weights
 from registra.learning.job import Job
 from registra.learning.launcher import Trained, train
+from registra.learning.metrics import auc
 from registra.learning.model import Classifier
 from registra.register.cnn.network import Network, Windows, windows
 from registra.register.cnn.options import CnnOptions
@@ -67,7 +67,7 @@ def auc_by_register(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, 
     """One-versus-rest AUC and its unweighted mean. A text that could not be read counts as a tie of all registers."""
     filled = np.nan_to_num(probabilities, nan=1 / len(PAPER_CLASSES))
     scorable = [number for number in range(len(PAPER_CLASSES)) if 0 < (labels == number).sum() < len(labels)]
-    scores = {PAPER_CLASSES[n]: float(roc_auc_score(labels == n, filled[:, n])) for n in scorable}
+    scores = {PAPER_CLASSES[n]: auc(labels == n, filled[:, n]) for n in scorable}
     return scores | {"average": float(np.mean(list(scores.values())))} if scores else {}
 
 

@@ -11,6 +11,7 @@ Rows = Sequence[Mapping[str, Any]]
 WIDTHS = {"label": 14, "text": 110, "suggested": 12, "confidence": 12, "url": 40, "id": 36}
 """The columns of a review sheet, with their widths in characters."""
 _LINE_POINTS, _TALLEST_ROW_POINTS = 15, 409
+_LONGEST_LIST = 255
 
 
 def write_csv(rows: Rows, file: BinaryIO) -> None:
@@ -30,7 +31,7 @@ def write_delimited(rows: Rows, file: BinaryIO, separator: str = ",") -> None:
 
 
 def write_workbook(rows: Rows, file: BinaryIO, labels: Sequence[str]) -> None:
-    """A review sheet with wrapped texts, and a list of labels to choose from."""
+    """A review sheet with wrapped texts, and the labels to choose from if a spreadsheet can list them."""
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
     from openpyxl.worksheet.datavalidation import DataValidation
@@ -56,9 +57,11 @@ def write_workbook(rows: Rows, file: BinaryIO, labels: Sequence[str]) -> None:
     for number, row in enumerate(rows, 2):
         lines = sum(1 + len(line) // WIDTHS["text"] for line in row["text"].splitlines())
         sheet.row_dimensions[number].height = min(_LINE_POINTS * (lines + 1), _TALLEST_ROW_POINTS)
-    choices = DataValidation("list", formula1='"{}"'.format(",".join(labels).replace('"', '""')), allow_blank=True)
-    choices.add(f"A2:A{len(rows) + 1}")
-    sheet.add_data_validation(choices)
+    listed = ",".join(labels).replace('"', '""')
+    if 0 < len(listed) <= _LONGEST_LIST and not any("," in label for label in labels):
+        choices = DataValidation("list", formula1=f'"{listed}"', allow_blank=True)
+        choices.add(f"A2:A{len(rows) + 1}")
+        sheet.add_data_validation(choices)
     book.save(file)
 
 

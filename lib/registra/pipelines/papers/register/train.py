@@ -1,23 +1,19 @@
 """Training a register model of any tier, into a folder or a lake."""
 
-import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from registra.errors import UsageError
 from registra.lake.dev_sets import fix_dev_set
-from registra.learning.model import Classifier, check_model_folder, model_folder, model_version
+from registra.learning.model import Classifier, check_model_folder
 from registra.pipelines.choosing import choose_model, load_here
-from registra.pipelines.job import Job, open_job
-from registra.pipelines.models import register_model
-from registra.pipelines.register.evaluate import record_scores, rounded
-from registra.pipelines.register.teacher import taught_examples
+from registra.pipelines.papers.register.teacher import taught_examples
+from registra.pipelines.training.evaluate import record_scores, rounded
+from registra.pipelines.training.keeping import Tracked, register_model, saved, tracked_in_lake, write_model
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
 from registra.register.decision import RegisterModel
@@ -25,9 +21,6 @@ from registra.register.evaluation import evaluate
 from registra.register.examples import Examples
 from registra.register.fast import FastModel
 from registra.settings import Settings
-
-if TYPE_CHECKING:
-    from registra.tracking.runs import Run
 
 
 @dataclass(frozen=True)
@@ -50,35 +43,30 @@ def train_register(request: Request, settings: Settings) -> dict[str, Any]:
     examples = Examples.labelled(corpus, settings.registers.labels) if corpus and not request.teacher else None
     parameters = {**asdict(request), "registers": settings.registers.model_dump(), "seed": settings.seed}
 
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        job = stack.enter_context(open_job("train register", settings)) if settings.lake else None
-        run = stack.enter_context(job.tracker.run("train register", parameters)) if job else None
+    with tracked_in_lake("train register", settings, parameters) as tracked:
         if request.teacher:
             teacher = choose_model(request.teacher, "register", settings)
-            examples = taught_examples(teacher, corpus, job, settings)
+            examples = taught_examples(teacher, corpus, tracked.job if tracked else None, settings)
         if examples:
-            model, metrics = _learn(request.tier, examples, job, run, settings)
+            model, metrics = _learn(request.tier, examples, tracked, settings)
         else:
-            model, metrics = _assemble(request, scratch, settings), {}
-        folder = model.save(scratch / "model")
-        version = model_version(folder)
-        if request.output:
-            with model_folder(request.output) as draft:
-                shutil.copytree(folder, draft, dirs_exist_ok=True)
-
-        scores = evaluate(model, dev) if dev else {}
-        if job and run:
-            run.log_metrics(metrics)
-            register_model(job, folder, run, metrics | ({"dev_f1": scores["mean"]["f1"]} if dev else {}))
-            if dev:
-                fix_dev_set(job.lake, "register", dev)
-                record_scores(job, run, "train register", version, dev, scores)
-    return {"model_version": version, "tier": request.tier, **metrics, **({"dev": rounded(scores)} if dev else {})}
+            model, metrics = _assemble(request, settings), {}
+        with saved(model, settings) as stored:
+            if request.output:
+                write_model(stored, request.output)
+            scores = evaluate(model, dev) if dev else {}
+            if tracked:
+                tracked.run.log_metrics(metrics)
+                register_model(*tracked, stored, metrics | ({"dev_f1": scores["mean"]["f1"]} if dev else {}))
+            if tracked and dev:
+                fix_dev_set(tracked.job.lake, "register", dev)
+                record_scores(tracked, "train register", stored, dev, scores)
+    measured = {"dev": rounded(scores)} if dev else {}
+    return {"model_version": stored.version, "tier": request.tier, **metrics, **measured}
 
 
 def _learn(
-    tier: str, examples: Examples, job: Job | None, run: "Run | None", settings: Settings
+    tier: str, examples: Examples, tracked: Tracked | None, settings: Settings
 ) -> tuple[RegisterModel, dict[str, float]]:
     options = settings.registers
     _, held_out = examples.split(options.held_out)
@@ -90,18 +78,18 @@ def _learn(
     from registra.register.fast_training import fit_fast
 
     def launch(training: Any, rows: pa.Table) -> Trained:
-        if job and run:
+        if tracked:
             from registra.pipelines.launching import launch_tracked
 
-            trained = launch_tracked(job, run, training, rows, device)
+            trained = launch_tracked(*tracked, training, rows, device)
         else:
             trained = train(training, rows, settings.training, device=device)
         finished.append(trained.finished)
         return trained
 
     device = str(choose_device(options.device))
-    if run:
-        run.log_table(examples.texts.drop_columns("text"), "trained_on")
+    if tracked:
+        tracked.run.log_table(examples.texts.drop_columns("text"), "trained_on")
     elif settings.training.workers:
         raise UsageError("training on executors needs a lake: give --lake, or set training.workers=0")
     if settings.training.workers:
@@ -114,7 +102,7 @@ def _learn(
     return fitted.model, counts | {"held_out_f1": round(fitted.f1, 4), "finished": all(finished)}
 
 
-def _assemble(request: Request, scratch: Path, settings: Settings) -> RegisterModel:
+def _assemble(request: Request, settings: Settings) -> RegisterModel:
     """The tiers that learn nothing: a ready classifier, and a cascade of two models."""
 
     def load(choice: str) -> Classifier:

@@ -1,23 +1,33 @@
-"""Which unlabelled texts would teach the formality model most."""
+"""Which unlabelled texts would teach a classifier most."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from registra.formality.inputs import plain
+from registra.learning.model import Prediction
+from registra.learning.task import Answer
+from registra.text.plain import plain
 
 # A shorter text is doubted for its length alone, by a reader as by the model.
 FULL_CHARACTERS = 300
 _RUN_WORDS = 10
 
 
-def by_worth(probabilities: np.ndarray, features: np.ndarray, lengths: np.ndarray) -> Iterator[int]:
-    """Each row once: next is the one whose two best classes are closest, unless it is short or like an earlier one."""
-    if not len(features):
-        return
+def doubts(predictions: Sequence[Prediction], answer: Answer) -> np.ndarray:
+    """From 0 to 1: how close the two best classes are or, where several can apply, how close one is to even odds."""
+    if answer == Answer.NUMBER:
+        return np.array([1 - (each.confidence or 0) for each in predictions])
+    probabilities = np.array([[*each.probabilities.values(), 0] for each in predictions])
+    if answer == Answer.SEVERAL_LABELS:
+        return 1 - np.abs(2 * probabilities - 1).min(axis=1)
     *_, second, best = np.sort(probabilities).T
-    worth = (1 - best + second) * np.minimum(1, lengths / FULL_CHARACTERS)
+    return 1 - best + second
+
+
+def by_worth(doubt: np.ndarray, features: np.ndarray, lengths: np.ndarray) -> Iterator[int]:
+    """Each row once: next is the one that is most in doubt, unless it is short or like an earlier one."""
+    worth = doubt * np.minimum(1, lengths / FULL_CHARACTERS)
     places = ((features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)).clip(-4, 4)
     # Further than usual earns nothing more, or the oddest texts would come first.
     usual = np.median(np.linalg.norm(places, axis=1)) + 1e-9

@@ -8,7 +8,8 @@ from pathlib import Path
 from registra.errors import UsageError
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
-from registra.pipelines.register.cnn import auc_rows, dataset_name, log_texts
+from registra.pipelines.papers.register.cnn import auc_rows, log_texts
+from registra.pipelines.training.evaluate import dataset_name
 from registra.register.cnn.data import Splits
 from registra.register.cnn.experiment import Score, Study, prepare_study, run_trial, trials
 from registra.register.cnn.fasttext_baseline import import_fasttext

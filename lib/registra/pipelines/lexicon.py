@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import pyarrow as pa
 from tqdm import tqdm
 
 from registra.errors import RegistraError
@@ -50,7 +51,11 @@ def store_lexicon(job: Job, lexicon: Lexicon) -> None:
 
 def lake_lexicon(lake: Lake) -> Lexicon:
     """The lake's own lexicon if it has one, else the shipped one."""
-    return Lexicon.from_entries(lake.table(LEXICON.name, ENTRIES.names)) if lake.count(LEXICON) else Lexicon.shipped()
+    return Lexicon.from_entries(entries) if (entries := lake_entries(lake)) else Lexicon.shipped()
+
+
+def lake_entries(lake: Lake) -> pa.Table | None:
+    return lake.table(LEXICON.name, ENTRIES.names) if lake.count(LEXICON) else None
 
 
 def _lines(uri: str) -> Iterator[str]:

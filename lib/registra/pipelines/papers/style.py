@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -14,18 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registra.errors import RegistraError
-from registra.lake.models import current_version, fetch_model
+from registra.lake.models import fetch_model
 from registra.lake.store import Mark
 from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
 from registra.learning.devices import choose_device
-from registra.pipelines.current import use_model, was_promoted
 from registra.pipelines.evaluations import SUBJECT, record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
-from registra.pipelines.models import register_model
 from registra.pipelines.style.evaluate import HeldOut, read_held_out, score_rows
 from registra.pipelines.style.triplets import Recipe, build_triplets, count_languages, fingerprint, usual_recipe
+from registra.pipelines.training.keeping import register_model, saved
+from registra.pipelines.training.promote import Claim, offer
 from registra.style.analysis import Result, Setting, analyse
 from registra.style.encoder import StyleEncoder
 from registra.style.folders import read_parts
@@ -87,15 +86,12 @@ def train_style(job: Job) -> dict[str, Any]:
             parent.log_file(path)
 
     stored = fetch_model(job.lake, str(best.model_version))
-    current = current_version(job.lake, "style")
-    # A model that was stopped early gives way to its own continuation, unless it was promoted.
-    of_this_grid = job.lake.rows(EVALUATIONS, experiment=grid.name, model_version=current)
-    vacant = current is None or (of_this_grid and not was_promoted(job.lake, current))
-    if current != stored.version and vacant and best.learned:
-        use_model(job, stored)
-    elif current != stored.version:
-        reason = "the lake has another" if best.learned else "it did not learn"
-        log.warning("Model %s is not current, since %s: name it with --model, or promote it", stored.version, reason)
+    if best.learned:
+        # A model that was stopped early gives way to its own continuation.
+        rows = job.lake.rows(EVALUATIONS, experiment=grid.name)
+        offer(job, stored, Claim.IF_VACANT, {row["model_version"] for row in rows} - {None})
+    else:
+        log.warning("Model %s is not current, since it did not learn: name it with --model", stored.version)
     return report | {"folder": job.lake.path("_models", stored.version)}
 
 
@@ -144,7 +140,7 @@ class Grid:
             encoder = material.start.tuned(trained.network, self.options.device)
             scores = material.held_out.measure(encoder, material.untuned).scores
             figures = {f"{name}/{metric}": value for name in scores for metric, value in scores[name].items()}
-            run.log_metrics({re.sub(r"[^\w/ -]", "_", name): value for name, value in figures.items()}, trained.steps)
+            run.log_metrics(figures, trained.steps)
             run.log_table(used, "trained_on")
             if not (learned := has_learned(scores, material.untuned.scores)):
                 log.warning("%s did not learn: its dev accuracy is %.3f", label, scores["dev"]["accuracy"])
@@ -166,8 +162,9 @@ class Grid:
         return TripletJob(*common, setting.loss, setting.margin), rows, ids
 
     def _keep(self, encoder: StyleEncoder, material: Material, run: Run, figures: dict[str, float]) -> str:
-        with tempfile.TemporaryDirectory() as scratch:
-            version = register_model(self.job, encoder.save(scratch), run, figures).version
+        with saved(encoder, self.job.settings) as stored:
+            register_model(self.job, run, stored, figures)
+        version = stored.version
         columns = (material.texts["author"], material.triplets["author"], material.triplets["mismatch_author"])
         authors = sorted({author for column in columns for author in column.unique().to_pylist()})
         rows = ({"model_version": version, "author": one} for one in authors)

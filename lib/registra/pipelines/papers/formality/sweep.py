@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from registra.formality.model import FormalityModel
+from registra.catalog import load_folder
+from registra.errors import UsageError
 from registra.lake.tables.records import EVALUATIONS
 from registra.outputs import check_file, whole_file, whole_text
-from registra.pipelines.formality.self_train import Training, self_train
 from registra.pipelines.job import Job
+from registra.pipelines.training.self_train import Training, self_train
 
 Curves = Mapping[tuple[str, str], Sequence[float]]
 """A value for each round, by data set and metric."""
@@ -24,14 +25,16 @@ def sweep_thresholds(job: Job, training: Training, output: Path) -> dict[str, An
     files = [output / name for name in ("table-2.md", "figure-3.png", "figure-4.png", "figure-5.png")]
     for file in files:
         check_file(file)
+    if not training.tests:
+        raise UsageError("--sweep needs a test set: give --sample, or put some of the seed in the split `test`")
     chosen = training.options.threshold
     curves: dict[float, Curves] = {}
     for threshold in sorted({*training.options.sweep, chosen}):
         options = training.options.model_copy(update={"threshold": threshold})
         trained = self_train(job, replace(training, options=options), on_new_texts=True)
         curves[threshold] = _curves(job.lake.rows(EVALUATIONS, experiment=trained.name))
-    classes = FormalityModel.load(trained.model.folder).classes
-    sets = ["test", *training.samples]
+    classes = load_folder(trained.model.folder).classes
+    sets = list(training.tests)
     last = curves[chosen]
     table = {
         name: {label: {m: last[name, f"{m}_{label}"][-1] for m in ("recall", "precision", "f1")} for label in classes}

@@ -1,7 +1,6 @@
 """Training the register paper's CNN and registering it."""
 
 import logging
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -13,7 +12,8 @@ import pyarrow as pa
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
-from registra.pipelines.models import register_model
+from registra.pipelines.training.evaluate import dataset_name
+from registra.pipelines.training.keeping import register_model, saved
 from registra.register.cnn.data import Splits
 from registra.register.cnn.model import auc_by_register, encode, fit_cnn
 from registra.register.cnn.vectors import read_aligned, vector_files
@@ -34,14 +34,15 @@ def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
     training, dev = (encode(texts, vectors, options) for texts in (splits.train, splits.dev))
     parameters = {"cnn": options.model_dump(), "seed": seed, "workers": job.settings.training.workers}
 
-    with job.tracker.run("train cnn", parameters) as run, tempfile.TemporaryDirectory() as scratch:
+    with job.tracker.run("train cnn", parameters) as run:
         log_texts(run, splits.train, "trained_on")
         with job.step("train"):
             model, trained = fit_cnn(vectors, training, dev, options, seed, partial(launch_tracked, job, run))
         auc = auc_by_register(splits.test["label"].to_numpy(), model.probabilities(splits.test))
         metrics = {f"test_auc_{name}": value for name, value in auc.items()}
         run.log_metrics(metrics, trained.steps)
-        stored = register_model(job, model.save(scratch), run, {**trained.metrics, **metrics})
+        with saved(model, job.settings) as stored:
+            register_model(job, run, stored, {**trained.metrics, **metrics})
 
     place = {"experiment": "train cnn", "model_version": stored.version, "dataset": dataset_name(splits.test)}
     record_figures(job, auc_rows(auc, mlflow_run_id=run.id, **place))
@@ -50,10 +51,6 @@ def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
 
 def log_texts(run: Run, texts: pa.Table, name: str) -> None:
     run.log_table(texts.select(["source", "line", "language", "labels"]), name)
-
-
-def dataset_name(texts: pa.Table) -> str:
-    return ", ".join(texts["source"].unique().to_pylist())
 
 
 def auc_rows(auc: Mapping[str, float], **columns: Any) -> list[dict[str, Any]]:

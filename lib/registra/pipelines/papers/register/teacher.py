@@ -11,11 +11,12 @@ import pyarrow as pa
 from registra.errors import RegistraError, UsageError
 from registra.lake.models import StoredModel
 from registra.lake.tables.texts import CORPUS
+from registra.learning.examples import SCHEMA
 from registra.learning.model import Classifier
 from registra.learning.subwords import MAX_CHARACTERS
 from registra.pipelines.choosing import load_here
 from registra.pipelines.job import Job
-from registra.register.corpora import SCHEMA
+from registra.register.corpora import CORPUS_COLUMNS
 from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
 from registra.register.scheme import LABELS
@@ -62,7 +63,8 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     found = found.sort_by("doc_id")
     empty = {name: pa.nulls(len(found)) for name in ("line", "labels")}
     texts = pa.table({"source": found["doc_id"], "text": found["text"], "language": found["language"], **empty})
-    return texts.select(SCHEMA.names).cast(SCHEMA), np.stack(found["probabilities"].to_numpy())
+    schema = pa.schema(map(SCHEMA.field, CORPUS_COLUMNS))
+    return texts.select(schema.names).cast(schema), np.stack(found["probabilities"].to_numpy())
 
 
 def _probabilities(model: Classifier, batch: pa.Table) -> Mapping[str, Any]:

@@ -1,1 +1,0 @@
-"""French formality: the lexicon, self-training and the shipped model."""

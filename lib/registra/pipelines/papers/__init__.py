@@ -1,0 +1,1 @@
+"""Each paper's experiments, and the recipes that only its task has."""

@@ -1,0 +1,1 @@
+"""The jobs that train, measure and promote a model, for any task."""
