@@ -88,7 +88,7 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
     assert shown(page, "header dd") == ["6", "1.5k", "2", "1"]
     assert shown(page, "#funnel .step") == [
         "Records read 14",
-        "Documents stored 8 −3 rejected, −2 already present, −1 forgotten",
+        "Documents stored 8 −3 rejected, −2 already present, −1 forgotten or read anew",
         "In the corpus 6 −1 copies, −1 replaced by a later version",
         "Labelled for formality 4 −1 in another language, −1 undetermined",
         "Labelled for register 6",

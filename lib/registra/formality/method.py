@@ -20,7 +20,7 @@ from registra.formality.options import FormalityOptions
 from registra.learning.answers import Parser
 from registra.learning.examples import SPLITS, Example, File
 from registra.learning.method import Method, Seed
-from registra.learning.model import Classifier, Features
+from registra.learning.model import Classifier, Features, Prediction
 from registra.learning.self_training import Learner
 from registra.learning.splits import deal, lot
 from registra.learning.task import UNDETERMINED
@@ -114,6 +114,16 @@ class FormalityMethod(Method):
 
     def labelled_pages(self) -> list[str]:
         return passages.pages_of(passages.load_rows(SHIPPED / "formality"))
+
+    def shipped_answers(self, model: Classifier) -> tuple[list[str], list[Prediction]] | None:
+        """The web passages ship as rows of features, which only a model with the shipped inputs can read."""
+        folder = SHIPPED / "formality"
+        if not isinstance(model, FormalityModel) or set(model.classes) != passages.CLASSES:
+            return None
+        if model.inputs.version != Inputs.load(folder).version:
+            return None
+        dev = passages.load_rows(folder).filter(pc.field("split") == "dev")
+        return dev["label"].to_pylist(), model.network.classify(dev)
 
     def check_labels(self, examples: Sequence[Example], classes: Sequence[str]) -> None:
         if unknown := next((each for each in examples if each.label not in (*classes, UNDETERMINED)), None):

@@ -115,11 +115,15 @@ class Lake:
         if mark and self.progress(table, mark.stage) >= mark.batch:
             return
         commit = CommitProperties(app_transactions=[Transaction(mark.stage, mark.batch)]) if mark else None
-        data = pa.Table.from_pylist(list(rows), table.schema)
-        write_deltalake(self.create(table), data, mode="append", commit_properties=commit)
+        self._write(table, rows, mode="append", commit_properties=commit)
 
     def replace_rows(self, table: Table, rows: Iterable[Mapping[str, Any]]) -> None:
-        write_deltalake(self.create(table), pa.Table.from_pylist(list(rows), table.schema), mode="overwrite")
+        self._write(table, rows, mode="overwrite")
+
+    def _write(self, table: Table, rows: Iterable[Mapping[str, Any]], **options: Any) -> None:
+        """In the table's stored schema: delta-rs refuses even a column's comment that a later release has reworded."""
+        delta = self.create(table)
+        write_deltalake(delta, pa.Table.from_pylist(list(rows), pa.schema(delta.schema().to_arrow())), **options)
 
     def progress(self, table: Table, stage: str) -> int:
         """The last batch that the stage committed to the table; 0 if none."""

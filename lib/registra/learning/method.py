@@ -14,7 +14,7 @@ from registra.errors import RegistraError
 from registra.learning.answers import NUMBER_HEADERS, Parser, cell_parser, infer_answer, label_key
 from registra.learning.examples import SPLITS, Example, File, as_table, find_files, read_examples, table_rows, without
 from registra.learning.metrics import measure
-from registra.learning.model import Classifier, Features
+from registra.learning.model import Classifier, Features, Prediction
 from registra.learning.self_training import Learner
 from registra.learning.splits import deal
 from registra.learning.task import UNDETERMINED, Answer, Task
@@ -142,6 +142,10 @@ class Method:
     def labelled_pages(self) -> list[str]:
         """The `source_id` of each web page that the shipped model has labels for."""
         return []
+
+    def shipped_answers(self, model: Classifier) -> tuple[list[str], list[Prediction]] | None:
+        """The labels of held-out examples that ship with Registra, and the model's answers, if it can read them."""
+        return None
 
     def scores(self, model: Classifier, examples: pa.Table) -> dict[str, Any]:
         """Figures, or groups of figures, by name."""

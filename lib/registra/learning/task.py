@@ -91,7 +91,7 @@ class Task:
                 TaskColumn(name, "label", "The label of most of `text`, by length; null if most has none."),
                 TaskColumn(f"{name}_confidence", "confidence", "Its mean probability over the segments, by length."),
             )
-        label = TaskColumn(name, "label", f"The likeliest label, or `{UNDETERMINED}`.")
+        label = TaskColumn(name, "label", f"The main label, or `{UNDETERMINED}`.")
         confidence = TaskColumn(f"{name}_confidence", "confidence", f"The probability of `{name}`.")
         if self.answer == Answer.ONE_LABEL:
             return label, confidence

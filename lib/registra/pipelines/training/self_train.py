@@ -78,6 +78,8 @@ def prepare_training(
     seed = method.seed(examples, options_for(task, settings), settings.seed, lake_entries(job.lake))
     fix_dev_set(job.lake, task.name, as_table([each for each in examples if each.split == "dev"], settings.language))
     sample = method.read([sample_file], "test") if sample_file else []
+    if sample:  # So that `review` never offers these texts for training.
+        fix_dev_set(job.lake, f"{task.name}-sample", as_table(sample, settings.language), replace=True)
     tests = {"test": seed.test, "sample": sample and method.table(sample, seed.inputs)}
     held_out = [each.text for each in examples if each.split != "train"] + [each.text for each in sample]
     return Training(task, seed, held_out, settings.self_training, {name: rows for name, rows in tests.items() if rows})

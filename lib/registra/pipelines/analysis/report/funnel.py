@@ -42,7 +42,7 @@ def funnel(lake: Lake, n: dict[str, int], tasks: Sequence[Task]) -> list[Step]:
     retired = {"copies": n["copies"], "replaced by a later version": n["replaced"]}
     return [
         Step("Records read", n["records"], {}),
-        _step("Documents stored", n["stored"], n["records"], unread, "forgotten"),
+        _step("Documents stored", n["stored"], n["records"], unread, "forgotten or read anew"),
         _step("In the corpus", n["current"], n["stored"], retired, "waiting for the next run"),
         *(_labelled(lake, task, n["current"]) for task in tasks),
     ]

@@ -48,7 +48,7 @@ def export_sheet(settings: Settings, name: str, output: str, seed_file: str | No
     stored = choose_model("current" if choice == "none" else choice, task.name, settings)
     task, model = stored.task, load_here(stored, settings)
     seed = task.method.read([seed_file]) if seed_file else []
-    labelled = [example.text for example in seed] + dev_texts(lake, task.name)
+    labelled = [example.text for example in seed] + dev_texts(lake, task.name) + dev_texts(lake, f"{task.name}-sample")
 
     wanted = max(_LEAST_CANDIDATES, _CANDIDATES_A_ROW * count) + len(labelled)
     candidates = _candidates(lake, task, wanted, KnownTexts(labelled), settings)
