@@ -1,14 +1,17 @@
 """A head trained on 400 French pages, selling or not, beside fastText and a plain logistic head on the same texts.
 
-python benchmarks/own_labels.py
+python benchmarks/own_labels.py [CODE]
+
+A page sells if its annotators gave it the register CODE: by default `ds`, description with intent to sell.
+`IP`, informational persuasion, is the wider class.
 """
 
 import os
 import re
+import sys
 import tempfile
 import time
 from collections import defaultdict
-from itertools import product
 from pathlib import Path
 
 import fasttext
@@ -28,13 +31,13 @@ from registra.register.corpora import read_corpus
 
 CORE = Path(os.environ["REGISTRA_DATA"], "registers", "core")
 TEXTS, DRAWS = 400, 5
+EPOCHS_AND_RATES = (10, 0.5), (25, 0.5), (25, 1.0), (60, 1.0)
 CLASSES = np.array(["other", "selling"])
 
 
-def pages(language, split):
-    """A page sells if its annotators gave it `ds`: description with intent to sell."""
+def pages(language, split, code):
     corpus = read_corpus([CORE / language], split)
-    labels = [["selling" if "ds" in given else "other"] for given in corpus["labels"].to_pylist()]
+    labels = [["selling" if code in given else "other"] for given in corpus["labels"].to_pylist()]
     return corpus.select(["text", "language"]).append_column("labels", pa.array(labels))
 
 
@@ -70,11 +73,12 @@ def tuned_fasttext(train, seed):
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
             file.writelines(f"__label__{labels[row]} {texts[row]}\n" for row in random.permutation(rows))
             file.flush()
-            model = fasttext.train_supervised(file.name, epoch=epochs, lr=rate, dim=20, seed=seed, thread=1, verbose=0)
+            # With fewer than ten threads it leaves part of its matrix uninitialised.
+            model = fasttext.train_supervised(file.name, epoch=epochs, lr=rate, dim=20, thread=10, verbose=0)
         return lambda table: np.array([label.removeprefix("__label__") for [label] in model.predict(lines(table))[0]])
 
     held_out, rest = train[: TEXTS // 4], train[TEXTS // 4 :]
-    best = max(product((5, 15, 40), (0.2, 0.5, 1.0)), key=lambda each: scores(fit(rest, *each), held_out)[0])
+    best = max(EPOCHS_AND_RATES, key=lambda each: scores(fit(rest, *each), held_out)[0])
     return fit(train, *best)
 
 
@@ -85,8 +89,9 @@ def scores(label, table):
     return balanced, np.mean(answers == truth), np.mean(answers == UNDETERMINED)
 
 
-def main():
-    french, tests = pages("fr", "train"), {"French": pages("fr", "dev"), "Swedish": pages("sv", "dev")}
+def main(code="ds"):
+    french = pages("fr", "train", code)
+    tests = {"French": pages("fr", "dev", code), "Swedish": pages("sv", "dev", code)}
     draws = [french.take(np.random.default_rng(seed).permutation(len(french))[:TEXTS]) for seed in range(DRAWS)]
     head(draws[0], 0)
     print(f"importing, reading the files and fitting one head: {time.process_time():.1f} s of processor time")
@@ -106,4 +111,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -44,6 +44,7 @@ def speed(cascade_folder=None):
     model = FastModel.load(SHIPPED / "register")
     print(f"the shipped model loads in {time.process_time() - start:.2f} s")
     fast = rate(model.classify, dev)
+    model.predict(["Another batch, so that the reading of the last is not used again."])
     print(f"shipped: {fast:.0f} documents/s; {rate(model.predict, dev['text'].to_pylist()):.0f} with language id")
 
     # Its head is untrained, which does not change its cost.

@@ -142,7 +142,7 @@ class Head(Classifier):
 
     def _scores(self, text: ReadText, is_trained_on: int) -> list[np.ndarray]:
         of_vector = text.vector @ self.linear.slopes + self.linear.intercepts
-        return [of_vector, self.ngrams.scores(text.tokens, 0)] if is_trained_on else [of_vector]
+        return [of_vector, self.ngrams.scores(text.tokens, language=0)] if is_trained_on else [of_vector]
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         np.savez_compressed(folder / _WEIGHTS, **self.linear._asdict(), **self.ngrams._asdict())

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,8 @@ _PENALTIES = np.logspace(2, 3.5, 4)
 _LANGUAGE_TEXTS, _LANGUAGE_SHARE = 30, 0.1
 # Abstaining may cost this much accuracy or mean recall, and an answer with a clear lead is always given.
 _LOSS_BY_ABSTAINING, _CLEAR_LEAD = 0.005, 0.6
+# In a language without labels, the evidence is weaker than the folds show, and the classes' shares are not known.
+_SHARPNESS_ELSEWHERE = 0.75
 _CUTOFFS_OF_SEVERAL = 0.25, 0.5
 # In standard deviations of the training texts' numbers.
 _NEAR = 0.5
@@ -53,7 +55,7 @@ class Rows:
         readable = can_read(table, None)
         return cls(table.filter(readable), weights[readable], is_given[readable])
 
-    def trained(self, column: str) -> list:
+    def trained(self, column: str) -> list[Any]:
         return self.table[column].filter(self.weights > 0).to_pylist()
 
     def held_out(self, seed: int) -> list[np.ndarray]:
@@ -74,8 +76,8 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
 
     read = shipped_reading()(rows.table["text"].to_pylist())
     tokens, vectors = [text.tokens for text in read], np.array([text.vector for text in read])
-    trained = [tokens[row] for row in np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))]
-    ngrams = choose_ngrams(trained[:_TEXTS_FOR_CHOOSING_NGRAMS], options.ngrams)
+    sample = np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))[:_TEXTS_FOR_CHOOSING_NGRAMS]
+    ngrams = choose_ngrams([tokens[row] for row in sample], options.ngrams)
     phrases = tf_idf(ngrams, tokens)
 
     evidence, folds = np.zeros((len(targets), 2, targets.shape[1])), rows.held_out(seed)
@@ -88,7 +90,7 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
     held = np.any(folds, axis=0)
     evidence, truth = evidence[held], targets[held]
 
-    groups = (evidence[:, :1], evidence)
+    groups = (evidence[:, :1], evidence)  # Languages without labels get no n-grams.
     if scale:
         calibrations = [_calibrate_number(parts, truth[:, 0], vectors[held], scale) for parts in groups]
         choice = Choice(least_confidence=options.min_confidence)
@@ -146,7 +148,8 @@ def _calibrate_labels(evidence: np.ndarray, truth: np.ndarray, shares: np.ndarra
         """In nats, with a penalty that keeps the sharpness near 1 when there are few texts."""
         return -np.log(Calibration(blend, sharpness)(evidence)[truth > 0]).sum() + 5 * np.log(sharpness) ** 2
 
-    return Calibration(blend, round(float(minimize_scalar(surprise, bounds=(0.5, 3)).x), 3))
+    sharpness = float(minimize_scalar(surprise, bounds=(0.5, 3)).x)
+    return Calibration(blend, round(sharpness * (1 if parts > 1 else _SHARPNESS_ELSEWHERE), 3))
 
 
 def _calibrate_number(evidence: np.ndarray, truth: np.ndarray, vectors: np.ndarray, scale: Scale) -> Calibration:

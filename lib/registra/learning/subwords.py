@@ -78,7 +78,7 @@ def bag(tokens: np.ndarray) -> Bag:
         np.log(length),
         len(ids) / length,
         (counts == 1).mean(),
-        len(np.unique(_pairs(tokens))) / length,
+        len(np.unique(_pairs(tokens), return_counts=True)[0]) / length,  # With counts NumPy sorts, which is quicker.
         np.log1p(ids) @ counts / length,  # The vocabulary is in order of frequency.
     ]
     return Bag(ids, shares / shares.sum(), np.array(surface, np.float32))
