@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 import wordfreq
-from transformers import AutoModel
 from transformers.utils import cached_file
 
 from registra.errors import RegistraError
-from registra.learning.hub import load_tokenizer, loading
+from registra.learning.hub import load_encoder, load_tokenizer, loading
 from registra.learning.subwords import Subwords, bag
 
 _UNSPACED = ("ja", "zh")
@@ -44,13 +43,9 @@ def load_embeddings(name: str) -> Embeddings:
 def _read(name: str) -> tuple[Subwords, np.ndarray]:
     with loading(name):
         model = cached_file(name, "sentencepiece.bpe.model", _raise_exceptions_for_missing_entries=False)
-        if not model:
-            raise RegistraError(f"{name} has no sentencepiece.bpe.model: set registers.embeddings to an XLM-R model")
-        weights = (
-            AutoModel.from_pretrained(name, trust_remote_code=False, dtype=torch.float32)
-            .get_input_embeddings()
-            .weight.detach()
-        )
+    if not model:
+        raise RegistraError(f"{name} has no sentencepiece.bpe.model: set registers.embeddings to an XLM-R model")
+    weights = load_encoder(name, torch.float32).get_input_embeddings().weight.detach()
     subwords, tokenizer = Subwords(Path(model).read_bytes()), load_tokenizer(name)
     pieces = subwords.processor.id_to_piece(list(range(subwords.processor.get_piece_size())))
     return subwords, weights[tokenizer.convert_tokens_to_ids(pieces)].numpy()
