@@ -22,12 +22,13 @@ from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from registra.learning.examples import as_table
 from registra.learning.head_training import fit_head
 from registra.learning.options import HeadOptions
 from registra.learning.reading import shipped_reading
 from registra.learning.subwords import MAX_CHARACTERS
 from registra.learning.task import UNDETERMINED, Answer
-from registra.register.corpora import read_corpus
+from registra.register import REGISTER
 
 CORE = Path(os.environ["REGISTRA_DATA"], "registers", "core")
 TEXTS, DRAWS = 400, 5
@@ -36,7 +37,7 @@ CLASSES = np.array(["other", "selling"])
 
 
 def pages(language, split, code):
-    corpus = read_corpus([CORE / language], split)
+    corpus = as_table(REGISTER.method.read([CORE / language], split))
     labels = [["selling" if code in given else "other"] for given in corpus["labels"].to_pylist()]
     return corpus.select(["text", "language"]).append_column("labels", pa.array(labels))
 

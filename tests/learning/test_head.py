@@ -131,12 +131,11 @@ def test_it_is_small_repeatable_and_the_same_once_stored_or_pickled(topic, tmp_p
     assert {file.name: file.read_bytes() for file in folder.iterdir()} == {
         file.name: file.read_bytes() for file in again.iterdir()
     }
-    assert sum(file.stat().st_size for file in folder.iterdir()) < 50_000
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 200_000
     assert json.loads((folder / "model.json").read_text())["answer"] == "one label"
     fresh, pickled = examples(ONE_EACH, seed=1), pickle.dumps(topic)
     assert len(pickled) < 100_000
     assert Head.load(folder).classify(fresh) == pickle.loads(pickled).classify(fresh) == topic.classify(fresh)
-    assert topic.vectors(fresh).shape == (3, 80)
 
 
 def test_it_scores_without_the_training_libraries(topic, tmp_path):

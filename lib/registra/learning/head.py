@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from registra.learning.calibration import Blend
 from registra.learning.model import Classifier, Prediction
-from registra.learning.reading import Reading, ReadText, load_reading, stored_arrays
+from registra.learning.reading import Layers, Reading, ReadText, load_reading, stored_arrays
 from registra.learning.subwords import SURFACE, Ngrams, can_read
 from registra.learning.task import UNDETERMINED, Answer
 
@@ -18,7 +18,7 @@ _WEIGHTS = "weights.npz"
 
 
 class Linear(NamedTuple):
-    """Ridge regression on a text's vector, which holds in any language."""
+    """Ridge regression on a text's vector and genres, which hold in any language."""
 
     slopes: np.ndarray
     intercepts: np.ndarray
@@ -87,6 +87,8 @@ class Head(Classifier):
     answer: Answer = field()  # Without the default that other classifiers have.
     classes: tuple[str, ...]
     reading: Reading
+    genres: Layers
+    """A copy, so that the head answers the same when the shipped models change."""
     linear: Linear
     ngrams: Ngrams
     languages: Sequence[str | None]
@@ -97,11 +99,6 @@ class Head(Classifier):
     """For the other languages, then for those trained on."""
     choice: Choice
     scale: Scale | None = None
-
-    def vectors(self, batch: pa.Table) -> np.ndarray:
-        """One row per text: the mean of its subwords' vectors."""
-        read = self.reading(batch["text"].fill_null("").to_pylist())
-        return np.array([text.vector[:-SURFACE] for text in read]).reshape(len(read), self.reading.table.shape[1])
 
     def probabilities(self, batch: pa.Table) -> np.ndarray:
         """With one label a text, what is missing from a row's sum is the probability that no class fits."""
@@ -141,11 +138,13 @@ class Head(Classifier):
                 yield np.array(rows), calibration, evidence, np.array([read[row].vector for row in rows])
 
     def _scores(self, text: ReadText, is_trained_on: int) -> list[np.ndarray]:
-        of_vector = text.vector @ self.linear.slopes + self.linear.intercepts
+        of_vector = with_genres(text.vector, self.genres) @ self.linear.slopes + self.linear.intercepts
         return [of_vector, self.ngrams.scores(text.tokens, language=0)] if is_trained_on else [of_vector]
 
     def write(self, folder: Path) -> Mapping[str, Any]:
-        np.savez_compressed(folder / _WEIGHTS, **self.linear._asdict(), **self.ngrams._asdict())
+        np.savez_compressed(
+            folder / _WEIGHTS, **self.genres._asdict(), **self.linear._asdict(), **self.ngrams._asdict()
+        )
         return {
             "answer": self.answer,
             "classes": self.classes,
@@ -160,6 +159,7 @@ class Head(Classifier):
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
         with stored_arrays(folder / _WEIGHTS) as arrays:
+            genres = Layers.of(arrays)
             linear = Linear(*(arrays[name] for name in Linear._fields))
             ngrams = Ngrams(*(arrays[name] for name in Ngrams._fields))
         calibrations = [
@@ -171,6 +171,7 @@ class Head(Classifier):
             Answer(manifest["answer"]),
             tuple(manifest["classes"]),
             load_reading(manifest["reading"], folder),
+            genres,
             linear,
             ngrams,
             manifest["languages"],
@@ -179,6 +180,11 @@ class Head(Classifier):
             Choice(**manifest["choice"]),
             manifest["scale"] and Scale(**manifest["scale"]),
         )
+
+
+def with_genres(vector: np.ndarray, genres: Layers) -> np.ndarray:
+    """A text's vector, then the root of each genre's probability, which keeps a faint genre from vanishing."""
+    return np.concatenate([vector, np.sqrt(0.5 + 0.5 * np.tanh(genres.logits(vector) / 2))])
 
 
 def nearness_clues(deviations: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -13,16 +13,18 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from registra.errors import RegistraError
 from registra.learning.calibration import Blend, calibrate
-from registra.learning.head import Calibration, Choice, Head, Linear, Scale, nearness_clues
+from registra.learning.head import Calibration, Choice, Head, Linear, Scale, nearness_clues, with_genres
 from registra.learning.ngram_training import choose_ngrams, regress, tf_idf, with_weights
 from registra.learning.options import HeadOptions
-from registra.learning.reading import levelled_languages, shipped_reading
+from registra.learning.reading import genre_layers, levelled_languages, shipped_reading
 from registra.learning.subwords import SURFACE, can_read
 from registra.learning.task import UNDETERMINED, Answer
 
 _FOLDS, _ENOUGH_HELD_OUT = 5, 3000
 _TEXTS_FOR_CHOOSING_NGRAMS = 5000
 _PENALTIES = np.logspace(2, 3.5, 4)
+# The genres' joint spread, beside the table's 9. More helps labels that are like genres, and costs those of topic.
+_GENRE_SPREAD = 4
 # A language counts as trained on from this many texts, or from this share of them.
 _LANGUAGE_TEXTS, _LANGUAGE_SHARE = 30, 0.1
 # Abstaining may cost this much accuracy or mean recall, and an answer with a clear lead is always given.
@@ -76,6 +78,8 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
 
     read = shipped_reading()(rows.table["text"].to_pylist())
     tokens, vectors = [text.tokens for text in read], np.array([text.vector for text in read])
+    genres = genre_layers()
+    inputs = np.array([with_genres(vector, genres) for vector in vectors])
     sample = np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))[:_TEXTS_FOR_CHOOSING_NGRAMS]
     ngrams = choose_ngrams([tokens[row] for row in sample], options.ngrams)
     phrases = tf_idf(ngrams, tokens)
@@ -84,8 +88,8 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
     for fold in folds:
         weights = rows.weights * ~fold
         if weights.any():
-            slopes, intercepts = _fit_linear(vectors, standard, weights)
-            evidence[fold, 0] = vectors[fold] @ slopes + intercepts
+            slopes, intercepts = _fit_linear(inputs, standard, weights)
+            evidence[fold, 0] = inputs[fold] @ slopes + intercepts
             evidence[fold, 1] = phrases[fold] @ regress(phrases, standard, weights)
     held = np.any(folds, axis=0)
     evidence, truth = evidence[held], targets[held]
@@ -99,10 +103,11 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
         calibrations = [_calibrate_labels(parts, truth, shares, answer) for parts in groups]
         choice = _choose(calibrations[1](evidence), truth, shares, answer, options)
 
-    linear = _fit_linear(vectors, standard, rows.weights)
+    linear = _fit_linear(inputs, standard, rows.weights)
     ngrams = with_weights(ngrams, regress(phrases, standard, rows.weights), np.ones((1, targets.shape[1])))
     languages = _languages(rows.trained("language"))
-    return Head(task, answer, classes, shipped_reading(), linear, ngrams, *languages, calibrations, choice, scale)
+    parts = (shipped_reading(), genres, linear, ngrams)
+    return Head(task, answer, classes, *parts, *languages, calibrations, choice, scale)
 
 
 def _labels(rows: Rows, task: str, answer: Answer) -> tuple[tuple[str, ...], None, np.ndarray]:
@@ -124,15 +129,17 @@ def _numbers(rows: Rows, task: str) -> tuple[tuple[str, ...], Scale, np.ndarray]
     return (), scale, (rows.table["score"].to_numpy()[:, None] - scale.mean) / scale.deviation
 
 
-def _fit_linear(vectors: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Linear:
+def _fit_linear(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Linear:
     """The table's first directions say most and carry best between languages, so they are penalised least."""
-    vectors, targets, weights = vectors[weights > 0].astype(np.float64), targets[weights > 0], weights[weights > 0]
-    deviations = vectors.std(axis=0).clip(0.05)
-    by_rank = 1 / np.sqrt(np.arange(vectors.shape[1] - SURFACE) + 3)
-    by_rank /= np.sqrt(np.mean(by_rank**2)) * deviations[:-SURFACE].mean()
-    factors = np.concatenate([by_rank, 1 / deviations[-SURFACE:]])
-    ridge = RidgeCV(_PENALTIES) if len(vectors) > 2 else Ridge(_PENALTIES[0])
-    ridge.fit(vectors * factors, targets, weights)
+    inputs, targets, weights = inputs[weights > 0].astype(np.float64), targets[weights > 0], weights[weights > 0]
+    width = shipped_reading().table.shape[1]
+    of_table, of_surface, of_genres = np.split(inputs.std(axis=0), [width, width + SURFACE])
+    by_rank = 1 / np.sqrt(np.arange(width) + 3)
+    by_rank /= np.sqrt(np.mean(by_rank**2)) * of_table.clip(0.05).mean()
+    for_genres = np.full(len(of_genres), _GENRE_SPREAD / max(0.2, np.linalg.norm(of_genres)))
+    factors = np.concatenate([by_rank, 1 / of_surface.clip(0.05), for_genres])
+    ridge = RidgeCV(_PENALTIES) if len(inputs) > 2 else Ridge(_PENALTIES[0])
+    ridge.fit(inputs * factors, targets, weights)
     slopes = ridge.coef_.reshape(-1, len(factors)) * factors
     return Linear(slopes.T.astype(np.float32), np.array(ridge.intercept_, np.float32))
 

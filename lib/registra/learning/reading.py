@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -26,6 +26,23 @@ class ReadText(NamedTuple):
     tokens: np.ndarray
     vector: np.ndarray
     """The mean of its subwords' vectors, then the figures of `Bag.surface`."""
+
+
+class Layers(NamedTuple):
+    """A trained network with one hidden layer, from a text's vector to a logit for each class."""
+
+    hidden: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: np.ndarray
+    """One row for any other language, then one per training language."""
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(*(arrays[name] for name in cls._fields))
+
+    def logits(self, vector: np.ndarray, language: int = 0) -> np.ndarray:
+        return np.maximum(vector @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias[language]
 
 
 class Reading:
@@ -92,6 +109,12 @@ def shipped_reading() -> Reading:
     [path] = _SHIPPED.glob(_FILE.format("*"))
     with stored_arrays(path) as arrays:
         return reading_of(arrays)
+
+
+def genre_layers() -> Layers:
+    """The network that the shipped reading was trained with, which tells web genres apart in any of its languages."""
+    with stored_arrays(SHIPPED / "register" / "weights.npz") as arrays:
+        return Layers.of(arrays)
 
 
 def levelled_languages() -> set[str]:

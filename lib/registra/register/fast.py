@@ -3,36 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from registra.learning.calibration import Blend
-from registra.learning.reading import Reading, load_reading, reading_of, stored_arrays
+from registra.learning.reading import Layers, Reading, load_reading, reading_of, stored_arrays
 from registra.learning.subwords import Ngrams
 from registra.register.decision import RegisterModel, Rule
 
 _WEIGHTS = "weights.npz"
 
 
-class Network(NamedTuple):
-    """The trained network with the standardisation folded in."""
-
-    hidden: np.ndarray
-    hidden_bias: np.ndarray
-    output: np.ndarray
-    output_bias: np.ndarray
-    """One row for any other language, then one per training language."""
-
-    def logits(self, vector: np.ndarray, language: int) -> np.ndarray:
-        return np.maximum(vector @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias[language]
-
-
 @dataclass(frozen=True)
 class Scorer:
     reading: Reading
-    network: Network
+    network: Layers
     ngrams: Ngrams
     trained_on: Sequence[str]
 
@@ -54,7 +41,7 @@ class Scorer:
         with stored_arrays(folder / _WEIGHTS) as arrays:
             # Model format 1 kept the reading among the weights.
             reading = load_reading(manifest["reading"], folder) if "reading" in manifest else reading_of(arrays)
-            network = Network(*(arrays[name] for name in Network._fields))
+            network = Layers.of(arrays)
             linear = Ngrams(*(arrays[name] for name in Ngrams._fields))
         return cls(reading, network, linear, manifest["trained_on"])
 

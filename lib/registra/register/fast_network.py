@@ -8,11 +8,10 @@ import torch
 import xxhash
 
 from registra.learning.ngram_training import quantise
-from registra.learning.reading import Reading, reading_of
+from registra.learning.reading import Layers, Reading, reading_of
 from registra.learning.subwords import SURFACE, bag
 from registra.register.embeddings import Embeddings
 from registra.register.examples import Examples
-from registra.register.fast import Network
 from registra.register.head import LANGUAGE_BIAS_SCALE, HeadJob, Launch, Top
 
 _DIMENSIONS = 80
@@ -50,12 +49,12 @@ class PooledJob(HeadJob):
 
 def fit_network(
     examples: Examples, tokens: Sequence[np.ndarray], embeddings: Embeddings, seed: int, launch: Launch
-) -> tuple[Reading, Network]:
+) -> tuple[Reading, Layers]:
     job = PooledJob(examples, tokens, embeddings.matrix, seed)
     return fold(launch(job, job.rows(examples, tokens)).network.head, embeddings, job.signal)
 
 
-def fold(head: Top, embeddings: Embeddings, signal: float, step: float = _STEP) -> tuple[Reading, Network]:
+def fold(head: Top, embeddings: Embeddings, signal: float, step: float = _STEP) -> tuple[Reading, Layers]:
     """The hidden layer reads few directions of the embeddings, so only those are kept.
 
     Every subword gets a vector, whether or not training met it: that is what carries to other languages."""
@@ -68,7 +67,7 @@ def fold(head: Top, embeddings: Embeddings, signal: float, step: float = _STEP) 
     steps = vectors.std(axis=0) * step
     kept = np.vstack([directions @ of_vectors, of_surface]) / deviation
     table = {"table": quantise(vectors / steps), "signal": np.array(signal, np.float32)}
-    return reading_of({"subwords": embeddings.subwords.model, **table}), Network(
+    return reading_of({"subwords": embeddings.subwords.model, **table}), Layers(
         hidden=np.vstack([of_vectors * steps[:, None], kept[-SURFACE:]]),
         hidden_bias=weights["hidden.bias"] - weights["standardise.running_mean"] @ kept,
         output=np.ascontiguousarray(weights["output.weight"].T),
