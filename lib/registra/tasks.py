@@ -19,7 +19,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}(?<!_confidence)(?<!_labels)(?<!_probab
 _TAKEN = {
     *("doc_id", "dataset", "source", "source_id", "url", "domain", "title", "text", "language", "word_count"),
     *("author", "thread_id", "community", "created_at", "fetched_at", "metadata", "batch", "file", "row"),
-    *("cnn", "extractor", "features", "segments", "current", "shipped", "none"),
+    *("cnn", "extractor", "vectors", "stel", "queries", "features", "segments", "current", "shipped", "none"),
     *("lake", "tables", "languages", "rejects", "models", "last_run", "faults"),
 }
 

@@ -21,12 +21,14 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 OWN_TASK = "NAME"
 """The subcommand that serves every name without one of its own."""
+ANY_MODEL = "`shipped`, a version in --lake, a folder, an MLflow URI, a Hugging Face model or an entry point"
+BUILT_IN_NAMES = ", ".join(task.name for task in LABELLING)
 
 model_option = click.option(
     "--model",
     default="current",
     show_default=True,
-    help="`shipped`, a version in the lake, a folder, an MLflow URI, or a name on the Hugging Face hub.",
+    help=f"{ANY_MODEL}.",
 )
 
 
@@ -41,10 +43,6 @@ class TaskGroup(click.Group):
             if is_like and (known not in name or name in (known, f"{known}s")):
                 ctx.fail(f"did you mean {known}? A task of your own needs a name that is less like it than {cmd_name}")
         return self.commands[OWN_TASK]
-
-
-ANY_MODEL = "`shipped`, a version in --lake, a folder, an MLflow URI, a Hugging Face model or an entry point"
-BUILT_IN_NAMES = ", ".join(task.name for task in LABELLING)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
