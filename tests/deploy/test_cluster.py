@@ -78,7 +78,7 @@ PROBE = """
     from registra.errors import UsageError
     from registra.lake.executors import prepare_executors
     from registra.lake.store import Lake
-    from registra.stages.launch_distributor import Distributor
+    from registra.stages.launch.processes import run_processes
 
     def look(batches):
         import pyarrow, registra
@@ -94,7 +94,7 @@ PROBE = """
             file.write(os.environ["CUDA_VISIBLE_DEVICES"])
 
     spark = SparkSession.builder.getOrCreate()
-    Distributor(4, gpu=True).run(train, sys.argv[1])
+    run_processes(spark, 4, True, lambda folder=sys.argv[1]: train(folder))
     tasks = spark.range(4, numPartitions=4).mapInArrow(look, "seen string", barrier=True).collect()
     print(json.dumps([json.loads(task.seen) for task in tasks]))
 

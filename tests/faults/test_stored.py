@@ -177,6 +177,23 @@ def test_a_hub_folder_runs_no_code(trap, tmp_path, load, how):
         load(folder)
 
 
+def test_a_sentence_transformers_folder_cannot_ask_for_unpickling_or_an_activation_of_its_own(
+    trap, tmp_path, monkeypatch
+):
+    folder = tiny_encoder(tmp_path / "encoder")
+    (folder / "model.safetensors").unlink()
+    torch.save({"weight": trap}, folder / "pytorch_model.bin")
+    (folder / "sentence_bert_config.json").write_text(json.dumps({"model_args": {"weights_only": False}}))
+    with pytest.raises(RegistraError, match="hold code"):
+        StyleEncoder.pretrained(str(folder))
+    (folder / "own.py").write_text(trap.source)
+    monkeypatch.syspath_prepend(folder)
+    lines(folder / "dense" / "config.json", [{"in_features": 16, "out_features": 4, "activation_function": "own.Own"}])
+    lines(folder / "modules.json", [[{"type": "Transformer", "path": ""}, {"type": "Dense", "path": "dense"}]])
+    with pytest.raises(RegistraError, match="Dense module is of a kind that Registra does not have"):
+        StyleEncoder.pretrained(str(folder))
+
+
 def test_a_tokenizer_and_a_sentence_transformers_module_run_no_code(trap, tmp_path):
     folder = tiny_encoder(tmp_path / "encoder")
     (folder / "own.py").write_text(trap.source)

@@ -133,7 +133,7 @@ def test_style_vectors_are_those_of_the_normalised_texts(spark, tmp_path):
     from tokenizers import Tokenizer, models, pre_tokenizers
 
     from registra.style.encoder import StyleEncoder
-    from registra.style.folders import Parts
+    from registra.style.network import Parts
     from registra.style.scratch import scratch_network
 
     tokenizer = Tokenizer(models.WordLevel({"?": 0, "Hi": 1, "USER": 2, "anna": 3, "!": 4}, "?"))

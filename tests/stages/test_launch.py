@@ -15,10 +15,9 @@ from registra.errors import RegistraError, UsageError
 from registra.learning.group import Group
 from registra.learning.job import Job
 from registra.learning.options import TrainingOptions
-from registra.stages import launch_channel
-from registra.stages.launch import launch
-from registra.stages.launch_channel import listen
-from registra.stages.launch_worker import Snapshot, _rendezvous
+from registra.stages.launch import channel, launch
+from registra.stages.launch.channel import listen
+from registra.stages.launch.worker import Snapshot, _rendezvous
 
 VALUES = [1.0, 2.0, 4.0, 8.0, 16.0]
 
@@ -55,6 +54,7 @@ def mean_job(fuse):
     return Mean()
 
 
+@pytest.mark.spark35
 def test_two_workers_train_together_and_resume_after_one_dies(spark, tmp_path):
     rows, fuse = pa.table({"value": VALUES}), tmp_path / "fuse"
     options = TrainingOptions(workers=2, checkpoints=str(tmp_path / "kept"), checkpoint_seconds=0, report_steps=1)
@@ -91,11 +91,15 @@ def test_too_few_slots_are_refused(spark, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_dynamic_allocation_is_refused(spark, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("spark.dynamicAllocation.enabled", "dynamic allocation"), ("spark.ssl.enabled", "is not encrypted")],
+)
+def test_a_cluster_that_cannot_train_as_it_is_set_up_is_refused(spark, tmp_path, monkeypatch, setting, message):
     conf = spark.sparkContext.getConf()
-    dynamic = type(conf)().setAll([*conf.getAll(), ("spark.dynamicAllocation.enabled", "true")])
-    monkeypatch.setattr(spark.sparkContext, "getConf", lambda: dynamic)
-    with pytest.raises(UsageError, match="dynamic allocation"):
+    changed = type(conf)().setAll([*conf.getAll(), (setting, "true")])
+    monkeypatch.setattr(spark.sparkContext, "getConf", lambda: changed)
+    with pytest.raises(UsageError, match=message):
         launch(spark, mean_job(""), pa.table({"value": VALUES}), TrainingOptions(workers=2, checkpoints=str(tmp_path)))
 
 
@@ -110,7 +114,7 @@ def test_shards_divide_the_pinned_version_evenly(tmp_path, size):
 
 
 def test_a_silent_worker_is_reported_and_a_stranger_is_ignored(monkeypatch):
-    monkeypatch.setattr(launch_channel, "HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(channel, "HEARTBEAT_SECONDS", 0.05)
     events = SimpleQueue()
     with listen("127.0.0.1", "127.0.0.1", events) as driver:
         place = (driver.host, driver.port)

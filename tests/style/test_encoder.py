@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +104,29 @@ def test_a_module_that_is_not_known_is_refused_rather_than_skipped(scratch, tmp_
     modules[1]["type"] = "someone.elses.Code"
     listing.write_text(json.dumps(modules))
     with pytest.raises(RegistraError, match="its Code module"):
-        load_folder(tmp_path)
+        StyleEncoder.pretrained(str(tmp_path))
+
+
+def test_a_static_encoder_of_someone_elses_gives_the_vectors_of_sentence_transformers(tiny_roberta, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, StaticEmbedding
+    from transformers import AutoTokenizer
+
+    # This tokenizer adds <s> and </s>, which a bag leaves out.
+    bag = StaticEmbedding(AutoTokenizer.from_pretrained(tiny_roberta), embedding_dim=8)
+    theirs = SentenceTransformer(modules=[bag, Dense(8, 4)], device="cpu")
+    theirs.save(str(tmp_path / "theirs"), create_model_card=False)
+    ours = StyleEncoder.pretrained(str(tmp_path / "theirs"))
+    for encoder in (ours, load_folder(ours.save(tmp_path / "ours"))):
+        np.testing.assert_allclose(encoder.encode(TEXTS), theirs.encode(TEXTS, normalize_embeddings=True), atol=1e-4)
+
+
+def test_a_scratch_encoder_loads_without_the_slow_libraries(scratch, tmp_path, monkeypatch):
+    expected = scratch[0].encode(TEXTS)
+    scratch[0].save(tmp_path)
+    for name in ("registra.style.folders", "sentence_transformers", "transformers"):
+        monkeypatch.setitem(sys.modules, name, None)
+    np.testing.assert_allclose(load_folder(tmp_path).encode(TEXTS), expected, atol=1e-5)
 
 
 def test_losses_have_their_textbook_values():

@@ -23,7 +23,7 @@ _PLATFORM_MODULES = ("py4j", "pyspark", "delta", "_internal", "mlflow", "botocor
 EXTRAS = {
     "train": (
         *("huggingface_hub", "lightgbm", "matplotlib", "mlflow", "onnx", "safetensors", "scipy", "sklearn"),
-        *("statsmodels", "tokenizers", "torch", "transformers", "wordfreq"),
+        *("sentence_transformers", "statsmodels", "tokenizers", "torch", "transformers", "wordfreq"),
     ),
     "fasttext": ("fasttext",),
     "nlp": ("conllu", "sparknlp"),

@@ -41,9 +41,9 @@ def loading(name: str | Path) -> Iterator[None]:
         raise RegistraError(f"cannot load {name} from a folder or from the Hugging Face hub: {cause}") from None
 
 
-def load_config(name: str | Path) -> Any:
+def load_config(name: str | Path, subfolder: str = "") -> Any:
     with loading(name):
-        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return AutoConfig.from_pretrained(name, subfolder=subfolder, trust_remote_code=False)
 
 
 def load_tokenizer(name: str | Path) -> Any:
@@ -68,16 +68,12 @@ def load_network(name: str | Path, dtype: torch.dtype, kind: Any = AutoModel) ->
 def load_encoder(name: str | Path, dtype: torch.dtype, layers: int | None = None) -> Any:
     """The lowest `layers` layers of any encoder."""
     encoder, _ = load_network(name, dtype)
-    drop_layers_above(encoder, layers)
-    return encoder
-
-
-def drop_layers_above(encoder: Any, layers: int | None) -> None:
     if layers and layers < encoder.config.num_hidden_layers:
         del layers_of(encoder)[layers:]
         encoder.config.num_hidden_layers = layers
         if getattr(encoder.config, "layer_types", None):
             encoder.config.layer_types = encoder.config.layer_types[:layers]
+    return encoder
 
 
 def layers_of(encoder: Any) -> torch.nn.ModuleList:
@@ -99,7 +95,7 @@ def most_tokens(network: Any) -> int:
 
 
 def keep(folder: Path, tokenizer: Any, network: Any, dtype: torch.dtype) -> None:
-    """Store a copy in `dtype`. Its bytes do not depend on what the network computes in, or on what it has read."""
+    """Store a copy in `dtype`. Its bytes do not depend on what the network computes in, or on where it came from."""
     weights = {name: weight.to("cpu", dtype) for name, weight in network.state_dict().items()}
     network.save_pretrained(folder, state_dict=weights)
     network.config.dtype = dtype
@@ -107,6 +103,8 @@ def keep(folder: Path, tokenizer: Any, network: Any, dtype: torch.dtype) -> None
     if tokenizer.is_fast:
         tokenizer.backend_tokenizer.no_truncation()
         tokenizer.backend_tokenizer.no_padding()
+    for how_it_was_found in ("is_local", "local_files_only"):
+        tokenizer.init_kwargs.pop(how_it_was_found, None)
     tokenizer.save_pretrained(folder)
 
 

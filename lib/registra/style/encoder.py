@@ -9,11 +9,12 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from registra.errors import RegistraError
 from registra.learning.devices import choose_device, fast_dtype
 from registra.learning.model import Encoder
 from registra.learning.task import Task
-from registra.style.folders import Parts, read_parts, write_parts
-from registra.style.network import Network, Rows, Transformer
+from registra.style.network import Parts, PooledTransformer, Rows, StyleNetwork
+from registra.style.scratch import read_scratch
 from registra.style.tokens import tokenise
 
 _CHUNK = 4096
@@ -31,13 +32,21 @@ class StyleEncoder(Encoder):
     @classmethod
     def pretrained(cls, name: str, device: str = "cpu") -> Self:
         """Any encoder, by its name on the Hugging Face hub or its folder."""
+        from registra.style.folders import read_parts
+
         return cls(read_parts(name), device)
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
-        return cls(read_parts(str(folder)), device)
+        try:
+            parts = read_scratch(folder)
+        except Exception as error:  # tokenizers raises nothing more specific.
+            raise RegistraError(f"the encoder in {folder} is damaged ({error}): copy or train it again") from error
+        return cls(parts, device) if parts else cls.pretrained(str(folder), device)
 
     def write(self, folder: Path) -> Mapping[str, Any]:
+        from registra.style.folders import write_parts
+
         write_parts(self.parts, folder)
         return {"dimensions": self.dimensions}
 
@@ -49,9 +58,9 @@ class StyleEncoder(Encoder):
         return embed_rows(network, tokenise(self.parts.tokenizer, texts))
 
     @cached_property
-    def _fast_network(self) -> Network:
+    def _fast_network(self) -> StyleNetwork:
         network = self.parts.network
-        if isinstance(network.trunk, Transformer) and fast_dtype(self.device) != torch.float32:
+        if isinstance(network.trunk, PooledTransformer) and fast_dtype(self.device) != torch.float32:
             network = copy.deepcopy(network)
             network.trunk.to(fast_dtype(self.device))
         return network.to(self.device)
@@ -63,7 +72,7 @@ def wrap(name: str, task: Task, options: object, device: str) -> StyleEncoder:
 
 
 @torch.no_grad()
-def embed_rows(network: Network, rows: Rows) -> np.ndarray:
+def embed_rows(network: StyleNetwork, rows: Rows) -> np.ndarray:
     """Equal rows are computed once, which also makes their vectors exactly equal."""
     numbers: dict[bytes, int] = {}
     places = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows]

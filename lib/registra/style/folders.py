@@ -1,185 +1,124 @@
-"""Encoders on disk, in the layout of sentence-transformers. Reading one runs no code from it."""
+"""Encoders on disk or on the hub, which sentence-transformers reads and writes. Reading one runs no code from it."""
 
+import copy
 import json
+import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from tokenizers import Tokenizer, normalizers
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+from sentence_transformers.util import load_file_path
+from tokenizers import Tokenizer
 from torch import nn
 
 from registra.errors import RegistraError
-from registra.style.network import Bag, Dense, Network, Transformer
+from registra.learning.hub import NO_CODE, first_position, load_config, loading, most_tokens
+from registra.learning.model import MANIFEST
+from registra.style.network import Dense, Parts, PooledTransformer, StyleNetwork, TokenBag
 
-WEIGHTS = "model.safetensors"
-_ACTIVATIONS = {kind.__name__: kind for kind in (nn.Identity, nn.Tanh, nn.GELU, nn.ReLU)}
-
-
-@dataclass(frozen=True)
-class Parts:
-    network: Network
-    tokenizer: Tokenizer
-    """It cuts texts at the encoder's limit."""
-    hub_tokenizer: Any = None
-    """For a transformer, the tokenizer as Hugging Face saves it."""
+_TORCH_ACTIVATION = re.compile(r"torch\.nn\.(modules\.(activation|linear)\.)?[A-Z]\w+")
 
 
 def read_parts(name: str, layers: int | None = None, max_tokens: int | None = None) -> Parts:
-    """A sentence-transformers model or a bare transformer, from a folder or the Hugging Face hub."""
+    """A sentence-transformers model or a bare transformer."""
     try:
-        name = _full_name(name)
-        modules = _json(name, "modules.json") or [{"type": "Transformer", "path": ""}]
-        (first, folder), *rest = ((module["type"].rpartition(".")[2], module["path"]) for module in modules)
-        head = [_read_layer(name, kind, path) for kind, path in rest if kind not in ("Pooling", "Normalize")]
-        if first == "StaticEmbedding":
-            tokenizer = Tokenizer.from_str(json.dumps(_json(name, folder, "tokenizer.json", required=True)))
-            if max_tokens:
-                tokenizer.enable_truncation(max_tokens)
-            return Parts(Network(Bag(_weights(name, folder)["embedding.weight"]), head).eval(), tokenizer)
-        pooling = next((_pooling(_json(name, path, "config.json")) for kind, path in rest if kind == "Pooling"), "mean")
-        return _read_transformer(name, folder, pooling, head, layers, max_tokens)
-    except UnpicklingError:
-        raise RegistraError(f"cannot load the encoder {name}: its weights are damaged, or hold code") from None
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise RegistraError(
-            f"cannot load the encoder {name}: {cause.rstrip('.')}. Give a model on the Hugging Face hub or a folder"
-        ) from error
+        with loading(f"the encoder {name}"):
+            return _read_modules(_full_name(name), layers, max_tokens)
+    except RegistraError as error:
+        raise RegistraError(f"{str(error).rstrip('.')}. Give a model on the Hugging Face hub or a folder") from None
 
 
 def write_parts(parts: Parts, folder: Path) -> None:
-    trunk = parts.network.trunk
-    modules: list[tuple[str, dict[str, Any], dict[str, torch.Tensor]]] = []
-    if isinstance(trunk, Bag):
-        _save({"embedding.weight": trunk.table()}, folder)
-        parts.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    network = copy.deepcopy(parts.network).cpu()
+    if isinstance(trunk := network.trunk, TokenBag):
+        first = [modules.StaticEmbedding(parts.tokenizer, trunk.table().detach())]
     else:
-        trunk.model.save_pretrained(folder)
-        limit = parts.hub_tokenizer.model_max_length
-        parts.hub_tokenizer.save_pretrained(folder)
-        (folder / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": limit}))
-        modules.append(("Pooling", {"word_embedding_dimension": trunk.dimensions, "pooling_mode": trunk.pooling}, {}))
-    modules += [*map(_describe_layer, parts.network.head), ("Normalize", {}, {})]
-    paths = {"": "StaticEmbedding" if isinstance(trunk, Bag) else "Transformer"}
-    for number, (kind, config, weights) in enumerate(modules, 1):
-        paths[path := f"{number}_{kind}"] = kind
-        (folder / path).mkdir(exist_ok=True)
-        (folder / path / "config.json").write_text(json.dumps(config))
-        if weights:
-            _save(weights, folder / path)
-    listing = [
-        {"idx": number, "name": str(number), "path": path, "type": f"sentence_transformers.models.{kind}"}
-        for number, (path, kind) in enumerate(paths.items())
-    ]
-    (folder / "modules.json").write_text(json.dumps(listing, indent=1))
+        transformer = copy.deepcopy(parts.transformer_module, {id(parts.transformer_module.model): trunk.model})
+        first = [transformer, modules.Pooling(trunk.dimensions, trunk.pooling)]
+    chain = [*first, *map(_as_module, network.head), modules.Normalize()]
+    SentenceTransformer(modules=chain, device="cpu", local_files_only=True).save(str(folder), create_model_card=False)
+
+
+def _read_modules(name: str, layers: int | None, max_tokens: int | None) -> Parts:
+    """One by one, since `SentenceTransformer(name)` would import the classes that a folder names."""
+    (first, folder), *rest = _listed_modules(name)
+    head = [_read_layer(name, kind, path) for kind, path in rest if kind not in ("Pooling", "Normalize")]
+    if first == "StaticEmbedding":
+        return _read_bag(name, folder, head, max_tokens)
+    poolings = [modules.Pooling.load(name, path).pooling_mode for kind, path in rest if kind == "Pooling"]
+    return _read_transformer(name, folder, [*poolings, "mean"][0], head, layers, max_tokens)
+
+
+def _full_name(name: str) -> str:
+    """As in sentence-transformers, its own models need no prefix."""
+    if Path(name).is_dir():
+        return name
+    if name.startswith((".", "/")):
+        raise ValueError("there is no such folder")
+    with suppress(OSError):
+        if "/" not in name and load_file_path(own := f"sentence-transformers/{name}", "modules.json"):
+            return own
+    return name
+
+
+def _listed_modules(name: str) -> list[tuple[str, str]]:
+    """The kind and the subfolder of each."""
+    if not (listing := load_file_path(name, "modules.json")):
+        return [("Transformer", "")]
+    return [(each["type"].rpartition(".")[2], each["path"]) for each in json.loads(Path(listing).read_bytes())]
+
+
+def _read_bag(name: str, folder: str, head: list[nn.Module], max_tokens: int | None) -> Parts:
+    module = modules.StaticEmbedding.load(name, folder)
+    # A bag has no use for [CLS] and its like. A model that Registra stored keeps the tokens that it was trained with.
+    if not Path(name, MANIFEST).exists():
+        module.tokenizer.post_processor = None
+    if max_tokens:
+        module.tokenizer.enable_truncation(max_tokens)
+    return Parts(StyleNetwork(TokenBag(module.embedding.weight.float()), head).eval(), module.tokenizer)
 
 
 def _read_transformer(
     name: str, folder: str, pooling: str, head: list[nn.Module], layers: int | None, max_tokens: int | None
 ) -> Parts:
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
-    from transformers.utils import logging
-
-    # It would list the weights of every dropped layer.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    place = {"subfolder": folder, "trust_remote_code": False}
-    config = AutoConfig.from_pretrained(name, **place)
-    config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
-    hub_tokenizer = AutoTokenizer.from_pretrained(name, **place)
-    # Weights that the folder lacks, such as an unused pooler's, would otherwise change a saved copy's version.
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
-        trunk = Transformer(AutoModel.from_pretrained(name, config=config, dtype=torch.float32, **place), pooling)
-    stored = _json(name, folder, "sentence_bert_config.json") or {}
-    backend = hub_tokenizer.backend_tokenizer
-    if stored.get("do_lower_case"):
-        backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *filter(None, [backend.normalizer])])
-    positions = getattr(config, "max_position_embeddings", 512) - trunk.first_position
-    limit = min(max_tokens or stored.get("max_seq_length") or hub_tokenizer.model_max_length, positions)
-    hub_tokenizer.model_max_length = limit
-    tokenizer = Tokenizer.from_str(backend.to_str())
+    if pooling not in ("mean", "cls"):
+        raise ValueError(f"it pools by {pooling}, where mean or cls is needed")
+    # Only two of the folder's own settings are taken: others could tell transformers to unpickle the weights.
+    stored, place = modules.Transformer.load_config(name, folder), {"subfolder": folder, "trust_remote_code": False}
+    fewer = {"num_hidden_layers": min(layers, load_config(name, folder).num_hidden_layers)} if layers else {}
+    module = modules.Transformer(
+        name,
+        model_kwargs=place | NO_CODE | {"dtype": torch.float32},
+        processor_kwargs=dict(place),
+        config_kwargs=place | fewer,
+        max_seq_length=max_tokens or stored.get("max_seq_length"),
+        do_lower_case=stored.get("do_lower_case", False),
+    )
+    module.max_seq_length = min(module.max_seq_length, most_tokens(module.model))
+    tokenizer = Tokenizer.from_str(module.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
-    tokenizer.enable_truncation(limit)
-    return Parts(Network(trunk, head).eval(), tokenizer, hub_tokenizer)
-
-
-def _pooling(config: dict[str, Any]) -> str:
-    chosen = [key.split("_", 2)[2] for key, value in config.items() if key.startswith("pooling_mode_") and value]
-    mode = str(config.get("pooling_mode") or "+".join(chosen)).removesuffix("_tokens").removesuffix("_token")
-    if mode not in ("mean", "cls"):
-        raise ValueError(f"it pools by {mode}, where mean or cls is needed")
-    return mode
+    tokenizer.enable_truncation(module.max_seq_length)
+    trunk = PooledTransformer(module.model, pooling, first_position(module.model))
+    return Parts(StyleNetwork(trunk, head).eval(), tokenizer, module)
 
 
 def _read_layer(name: str, kind: str, folder: str) -> nn.Module:
-    config = _json(name, folder, "config.json", required=True)
     if kind == "LayerNorm":
-        layer: nn.Module = nn.LayerNorm(config["dimension"])
-    elif kind == "Dense" and not config.get("use_residual"):
-        activation = _ACTIVATIONS[config["activation_function"].rpartition(".")[2]]()
-        layer = Dense(config["in_features"], config["out_features"], activation, config["bias"])
-    else:
+        return modules.LayerNorm.load(name, folder).norm
+    config = modules.Dense.load_config(name, folder) if kind == "Dense" else {}
+    if config.get("use_residual") or not _TORCH_ACTIVATION.fullmatch(config.get("activation_function", "")):
         raise ValueError(f"its {kind} module is of a kind that Registra does not have")
-    layer.load_state_dict({key.removeprefix("norm."): value for key, value in _weights(name, folder).items()})
-    return layer
+    module = modules.Dense.load(name, folder)
+    return Dense(module.linear, module.activation_function)
 
 
-def _describe_layer(layer: Any) -> tuple[str, dict[str, Any], dict[str, torch.Tensor]]:
+def _as_module(layer: Any) -> nn.Module:
     if isinstance(layer, nn.LayerNorm):
-        return "LayerNorm", {"dimension": len(layer.weight)}, layer.state_dict(prefix="norm.")
-    config = {
-        "in_features": layer.linear.in_features,
-        "out_features": layer.linear.out_features,
-        "bias": layer.linear.bias is not None,
-        "activation_function": f"torch.nn.{type(layer.activation).__name__}",
-    }
-    return "Dense", config, layer.state_dict()
-
-
-def _save(weights: dict[str, torch.Tensor], folder: Path) -> None:
-    save_file({key: value.detach().cpu().contiguous() for key, value in weights.items()}, folder / WEIGHTS)
-
-
-def _weights(name: str, folder: str) -> dict[str, torch.Tensor]:
-    if (path := _find(name, folder, WEIGHTS)) is None:
-        raise ValueError(f"it has no {Path(folder, WEIGHTS)}")
-    return load_file(path)
-
-
-def _json(name: str, *parts: str, required: bool = False) -> Any:
-    path = _find(name, *parts)
-    if path is None and required:
-        raise ValueError(f"it has no {Path(*parts)}")
-    return path and json.loads(path.read_bytes())
-
-
-def _full_name(name: str) -> str:
-    """As in sentence-transformers, its own models need no prefix."""
-    with suppress(OSError):
-        if (
-            "/" not in name
-            and not Path(name).is_dir()
-            and _find(own := f"sentence-transformers/{name}", "modules.json")
-        ):
-            return own
-    return name
-
-
-def _find(name: str, *parts: str) -> Path | None:
-    if Path(name).is_dir():
-        return path if (path := Path(name, *parts)).is_file() else None
-    if name.startswith((".", "/")):
-        raise ValueError("there is no such folder")
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    try:
-        return Path(hf_hub_download(name, Path(*parts).as_posix()))
-    except EntryNotFoundError:
-        return None
+        module = modules.LayerNorm(len(layer.weight))
+        module.norm = layer
+        return module
+    weight, bias = layer.linear.weight, layer.linear.bias
+    return modules.Dense(weight.shape[1], weight.shape[0], bias is not None, layer.activation, weight, bias)

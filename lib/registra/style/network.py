@@ -1,10 +1,12 @@
 """From token ids to unit vectors: a bag of token vectors or a transformer, then any dense layers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 from torch import nn
 from torch.nn import functional
 
@@ -16,7 +18,7 @@ Rows = Sequence[np.ndarray]
 _PACKABLE = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
-class Bag(nn.Module):
+class TokenBag(nn.Module):
     """The mean of a text's token vectors."""
 
     def __init__(self, weight: torch.Tensor) -> None:
@@ -32,16 +34,14 @@ class Bag(nn.Module):
         return pool_bags(rows, self.weight, "mean")
 
 
-class Transformer(nn.Module):
+class PooledTransformer(nn.Module):
     """A Hugging Face encoder, pooled by `mean` or `cls`."""
 
-    def __init__(self, model: Any, pooling: str = "mean") -> None:
+    def __init__(self, model: Any, pooling: str, first_position: int) -> None:
         super().__init__()
-        self.model, self.pooling = model, pooling
+        self.model, self.pooling, self.first_position = model, pooling, first_position
         self.dimensions: int = model.config.hidden_size
         self.padding: int = model.config.pad_token_id or 0
-        # RoBERTa and its kin count positions from after the padding token's id.
-        self.first_position: int = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
 
     def forward(self, rows: Rows) -> torch.Tensor:
         if self.training and self.pooling == "mean" and self.model.config.model_type in _PACKABLE:
@@ -83,16 +83,16 @@ class Transformer(nn.Module):
 
 
 class Dense(nn.Module):
-    def __init__(self, inputs: int, outputs: int, activation: nn.Module, bias: bool = True) -> None:
+    def __init__(self, linear: nn.Linear, activation: nn.Module) -> None:
         super().__init__()
-        self.linear, self.activation = nn.Linear(inputs, outputs, bias), activation
+        self.linear, self.activation = linear, activation
 
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
         return self.activation(self.linear(vectors))
 
 
-class Network(nn.Module):
-    def __init__(self, trunk: Bag | Transformer, head: Sequence[nn.Module] = ()) -> None:
+class StyleNetwork(nn.Module):
+    def __init__(self, trunk: TokenBag | PooledTransformer, head: Sequence[nn.Module] = ()) -> None:
         super().__init__()
         self.trunk, self.head = trunk, nn.Sequential(*head)
         widths = [layer.linear.out_features for layer in head if isinstance(layer, Dense)]
@@ -100,6 +100,15 @@ class Network(nn.Module):
 
     def forward(self, rows: Rows) -> torch.Tensor:
         return functional.normalize(self.head(self.trunk(rows)).float())
+
+
+@dataclass(frozen=True)
+class Parts:
+    network: StyleNetwork
+    tokenizer: Tokenizer
+    """It cuts texts at the encoder's limit."""
+    transformer_module: Any = None
+    """For a transformer, sentence-transformers' module, which saves it."""
 
 
 def pool_bags(bags: Rows, table: torch.Tensor, mode: str) -> torch.Tensor:

@@ -2,25 +2,47 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import nn
 
-from registra.style.network import Bag, Dense, Network, Rows, pool_bags
+from registra.style.network import Dense, Parts, Rows, StyleNetwork, TokenBag, pool_bags
+from registra.style.tokens import is_learned
 
 WIDTH, HIDDEN, DIMENSIONS = 128, 512, 128
+_HEAD_FOLDERS = ("1_LayerNorm", "2_Dense", "3_Dense")
+_WEIGHTS = "model.safetensors"
 
 
-def scratch_network(tokenizer: Tokenizer) -> Network:
+def scratch_network(tokenizer: Tokenizer) -> StyleNetwork:
     vocabulary = tokenizer.get_vocab()
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)
-    head = [nn.LayerNorm(WIDTH), Dense(WIDTH, HIDDEN, nn.GELU()), Dense(HIDDEN, DIMENSIONS, nn.Identity())]
-    return Network(SpelledBag(tokens), head)
+    head = _head()
+    return StyleNetwork(SpelledBag(tokens), head)
 
 
-class SpelledBag(Bag):
+def read_scratch(folder: Path) -> Parts | None:
+    """A saved `scratch` encoder; None for any other. It spares `similar` the slow import of sentence-transformers."""
+    if sorted(path.name for path in folder.glob("[0-9]*_*")) != [*_HEAD_FOLDERS, "4_Normalize"]:
+        return None
+    if not is_learned(tokenizer := Tokenizer.from_file(str(folder / "tokenizer.json"))):
+        return None
+    for layer, subfolder in zip(head := _head(), _HEAD_FOLDERS, strict=True):
+        weights = load_file(folder / subfolder / _WEIGHTS)
+        layer.load_state_dict({name.removeprefix("norm."): weight for name, weight in weights.items()})
+    return Parts(StyleNetwork(TokenBag(load_file(folder / _WEIGHTS)["embedding.weight"]), head).eval(), tokenizer)
+
+
+def _head() -> list[nn.Module]:
+    widen, narrow = nn.Linear(WIDTH, HIDDEN), nn.Linear(HIDDEN, DIMENSIONS)
+    return [nn.LayerNorm(WIDTH), Dense(widen, nn.GELU()), Dense(narrow, nn.Identity())]
+
+
+class SpelledBag(TokenBag):
     """While it trains, a token's vector is the sum of vectors for its spelling, which rare tokens share with common
     ones. It is saved as a plain bag."""
 

@@ -43,6 +43,12 @@ def tokenise(tokenizer: Tokenizer, texts: Sequence[str]) -> list[np.ndarray]:
     return [np.array(encoded.ids, np.int32) for chunk in chunks for encoded in chunk]
 
 
+def is_learned(tokenizer: Tokenizer) -> bool:
+    """Whether `learn_tokenizer` made it."""
+    blank = _blank()
+    return repr((tokenizer.normalizer, tokenizer.pre_tokenizer)) == repr((blank.normalizer, blank.pre_tokenizer))
+
+
 def _blank() -> Tokenizer:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer = normalizers.Sequence([normalizers.Prepend(_START), normalizers.Replace(Regex(r"\z"), _END)])
@@ -53,9 +59,9 @@ def _blank() -> Tokenizer:
 @lru_cache(4)
 def _piece_cache(tokenizer: Tokenizer) -> Callable[[str], bytes] | None:
     """For a `scratch` tokenizer, a piece's ids. The library's bookkeeping of offsets costs more than the encoder."""
-    blank, model = _blank(), tokenizer.model
-    if repr((tokenizer.normalizer, tokenizer.pre_tokenizer)) != repr((blank.normalizer, blank.pre_tokenizer)):
+    if not is_learned(tokenizer):
         return None
+    model = tokenizer.model
 
     @lru_cache(1 << 17)
     def ids_of(piece: str) -> bytes:

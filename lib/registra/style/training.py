@@ -18,9 +18,8 @@ from registra.learning.devices import autocast
 from registra.learning.job import Job
 from registra.style.edits import EDITS, edited_pairs
 from registra.style.encoder import StyleEncoder, embed_rows
-from registra.style.folders import Parts, read_parts
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
-from registra.style.network import Bag, Network
+from registra.style.network import Parts, StyleNetwork, TokenBag
 from registra.style.options import SCRATCH, StyleOptions, TripletOptions
 from registra.style.scratch import scratch_network
 from registra.style.tokens import learn_tokenizer, tokenise
@@ -48,7 +47,7 @@ class Start:
             self.tokenizer.enable_truncation(self.max_tokens)
         else:
             parts = self.parts()
-            self.tokenizer, self.is_bag = parts.tokenizer, isinstance(parts.network.trunk, Bag)
+            self.tokenizer, self.is_bag = parts.tokenizer, isinstance(parts.network.trunk, TokenBag)
 
     def __repr__(self) -> str:
         return self.name
@@ -56,13 +55,15 @@ class Start:
     def parts(self) -> Parts:
         if self.name == SCRATCH:
             return Parts(scratch_network(self.tokenizer).eval(), self.tokenizer)
+        from registra.style.folders import read_parts
+
         return read_parts(self.name, self.layers, self.max_tokens)
 
     def untuned(self, seed: int, device: str) -> StyleEncoder:
         torch.manual_seed(seed)
         return StyleEncoder(self.parts(), device)
 
-    def tuned(self, network: Network, device: str) -> StyleEncoder:
+    def tuned(self, network: StyleNetwork, device: str) -> StyleEncoder:
         return StyleEncoder(replace(self.parts(), network=network), device)
 
 
@@ -79,17 +80,17 @@ class StyleJob(Job):
     def describe(self) -> Mapping[str, Any]:
         return {"job": repr(replace(self, options=self.options.model_copy(update={"device": "auto"})))}
 
-    def network(self) -> Network:
+    def network(self) -> StyleNetwork:
         return self.start.parts().network
 
-    def optimizer(self, network: Network) -> torch.optim.Optimizer:
+    def optimizer(self, network: StyleNetwork) -> torch.optim.Optimizer:
         rate = self.options.learning_rate or (5e-3 if self.start.is_bag else 5e-5)
         return torch.optim.AdamW(network.parameters(), rate, eps=1e-8, weight_decay=0.01, fused=True)
 
     def learning_rate_factor(self, progress: float) -> float:
         return min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
 
-    def evaluate(self, network: Network, device: str) -> Mapping[str, float]:
+    def evaluate(self, network: StyleNetwork, device: str) -> Mapping[str, float]:
         with self._precision(device):
             scores = verify(lambda texts: embed_rows(network, tokenise(self.start.tokenizer, texts)), self.dev)
         return {"dev_accuracy": scores["accuracy"]}
@@ -114,13 +115,15 @@ class TripletJob(StyleJob):
         order, size = random.permutation(len(prepared[0])), self.options.batch_triplets
         return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def loss(self, network: Network, prepared: list[list[np.ndarray]], batch: np.ndarray, device: str) -> torch.Tensor:
+    def loss(
+        self, network: StyleNetwork, prepared: list[list[np.ndarray]], batch: np.ndarray, device: str
+    ) -> torch.Tensor:
         anchor, match, mismatch = network([role[row] for role in prepared for row in batch]).chunk(3)
         return margin_loss(self.loss_name, anchor, match, mismatch, self.margin)
 
 
 @dataclass(frozen=True)
-class Texts:
+class AuthorTexts:
     tokens: list[np.ndarray]
     authors: np.ndarray
     """Each text's author, as a number. An author's texts lie together."""
@@ -133,7 +136,7 @@ class Texts:
 
 
 @dataclass(frozen=True)
-class Batch:
+class AuthorBatch:
     texts: np.ndarray
     pairs: list[np.ndarray]
 
@@ -146,7 +149,7 @@ class AuthorJob(StyleJob):
 
     triplets: TripletOptions
 
-    def prepare(self, rows: pa.Table) -> Texts:
+    def prepare(self, rows: pa.Table) -> AuthorTexts:
         texts, threads, languages = (pc.list_flatten(rows[name]).to_pylist() for name in _BY_AUTHOR)
         first: dict[str, int] = {}
         numbers = [text if thread is None else first.setdefault(thread, text) for text, thread in enumerate(threads)]
@@ -156,7 +159,7 @@ class AuthorJob(StyleJob):
         edits = EDITS if self.options.edit_weight else ()
         edited = [edited_pairs(edit, texts, languages, EDITED_PAIRS, self.seed) for edit in edits]
         cut = partial(tokenise, self.start.tokenizer)
-        return Texts(
+        return AuthorTexts(
             cut(texts),
             np.repeat(np.arange(len(rows)), pc.list_value_length(rows["text"]).to_numpy()),
             np.array(numbers),
@@ -165,7 +168,7 @@ class AuthorJob(StyleJob):
             [(cut([one for one, _ in pairs]), cut([one for _, one in pairs])) for pairs in edited if len(pairs) >= 20],
         )
 
-    def batches(self, prepared: Texts, random: np.random.Generator) -> list[Batch]:
+    def batches(self, prepared: AuthorTexts, random: np.random.Generator) -> list[AuthorBatch]:
         groups = self._groups(prepared, random)
         if not groups:
             return []
@@ -176,14 +179,14 @@ class AuthorJob(StyleJob):
         cuts = np.unique([0, *np.searchsorted(ends, np.arange(budget, ends[-1], budget), "right"), len(groups)])
         pairs = int(np.clip(budget // 1600, 4, 20))
         return [
-            Batch(
+            AuthorBatch(
                 np.unique(np.concatenate(groups[start:end])),
                 [random.choice(len(marked), pairs, replace=False) for marked, _ in prepared.edited],
             )
             for start, end in pairwise(cuts)
         ]
 
-    def loss(self, network: Network, prepared: Texts, batch: Batch, device: str) -> torch.Tensor:
+    def loss(self, network: StyleNetwork, prepared: AuthorTexts, batch: AuthorBatch, device: str) -> torch.Tensor:
         rows = [prepared.tokens[text] for text in batch.texts]
         for sides, chosen in zip(prepared.edited, batch.pairs, strict=True):
             rows += [side[pair] for side in sides for pair in chosen]
@@ -197,7 +200,7 @@ class AuthorJob(StyleJob):
             loss = loss + self.options.edit_weight * edit_loss(edited)
         return loss
 
-    def _groups(self, prepared: Texts, random: np.random.Generator) -> list[list[int]]:
+    def _groups(self, prepared: AuthorTexts, random: np.random.Generator) -> list[list[int]]:
         """Each author's texts in random groups, each with a text from the thread of its first."""
         authors = prepared.authors
         shuffled = np.lexsort((random.random(len(authors)), authors))

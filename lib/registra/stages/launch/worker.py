@@ -16,7 +16,7 @@ from registra.learning.job import Job
 from registra.learning.launcher import Loop
 from registra.learning.options import TrainingOptions
 from registra.sources.delta_storage import arrow_dataset
-from registra.stages.launch_channel import Address, Line
+from registra.stages.launch.channel import Address, Line
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Snapshot:
         return pa.Table.from_batches(parts, dataset.schema)
 
 
-def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gpu: bool) -> str | None:
-    """Train on this rank's shard, and return the path of the last checkpoint."""
+def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gpu: bool) -> None:
+    """Train on this rank's shard, and tell the driver where the last checkpoint is."""
     rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     name = f"worker {rank} on {socket.gethostname()}"
     line = Line(driver, name)
@@ -57,8 +57,9 @@ def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gp
         cause = str(error) if isinstance(error, RegistraError) else f"{type(error).__name__}: {error}"
         line.send(error=f"{name} failed: {cause}")
         raise
+    if rank == 0:
+        line.send(checkpoint=loop.path)
     line.close()
-    return loop.path
 
 
 def _join(group: Group, on_loopback: bool) -> None:

@@ -18,7 +18,7 @@ MISSED_HEARTBEATS = 35
 _LONGEST_MESSAGE = 1 << 20
 
 Event = Mapping[str, Any]
-"""Holds `metrics` and `step`, or `error`."""
+"""Holds `metrics` and `step`, or `checkpoint`, or `error`."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
-"""Training a job in the driver, or data-parallel on Spark's executors through TorchDistributor."""
+"""Training a job in the driver, or data-parallel on Spark's executors."""
 
 import re
-import sys
 import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
+from functools import partial
 from queue import SimpleQueue
 
 import pyarrow as pa
@@ -20,11 +20,12 @@ from registra.learning.job import Job
 from registra.learning.launcher import Report, Trained, collect, digest, log_metrics, train
 from registra.learning.options import TrainingOptions
 from registra.sources.streams import filesystem
-from registra.stages.launch_channel import Address, Event, listen
-from registra.stages.launch_distributor import Distributor
-from registra.stages.launch_worker import Snapshot, work
+from registra.stages.launch.channel import Address, Event, listen
+from registra.stages.launch.processes import driver_gpus, run_processes
+from registra.stages.launch.worker import Snapshot, work
 
 _TASK_GPUS = "spark.task.resource.gpu.amount"
+_IGNORE_SSL = "pytorch.spark.distributor.ignoreSsl"
 _CLEAN_UP_SECONDS = 10
 
 
@@ -52,13 +53,22 @@ def launch(
 def check_cluster(spark: SparkSession, options: TrainingOptions) -> bool:
     """Refuse a cluster that cannot start all workers at once, and say whether Spark gives them GPUs."""
     conf = spark.sparkContext.getConf()
-    if conf.get("spark.dynamicAllocation.enabled", "false").lower() == "true":
+
+    def is_on(setting: str) -> bool:
+        return conf.get(setting, "false").lower() == "true"
+
+    if is_on("spark.dynamicAllocation.enabled"):
         raise UsageError(
             "training on executors starts all workers at once, which Spark cannot do under dynamic allocation: "
             "set spark.dynamicAllocation.enabled=false, or training.workers=0"
         )
+    if is_on("spark.ssl.enabled") and not is_on(_IGNORE_SSL):
+        raise UsageError(
+            "spark.ssl.enabled is set, but torch's traffic between workers is not encrypted: "
+            f"accept that with {_IGNORE_SSL}=true, or set training.workers=0"
+        )
     if is_local(spark):
-        gpus = _driver_gpus(spark)
+        gpus = driver_gpus(spark)
         _require_slots(min(len(gpus), _slots(spark)) if gpus else _slots(spark), options)
         return bool(gpus)
     gpus_per_task = conf.get(_TASK_GPUS, "0")
@@ -69,12 +79,6 @@ def check_cluster(spark: SparkSession, options: TrainingOptions) -> bool:
         time.sleep(0.5)
     _require_slots(_slots(spark), options)
     return gpus_per_task == "1"
-
-
-def _driver_gpus(spark: SparkSession) -> list[str]:
-    """Only a local master keeps its GPUs on the driver."""
-    gpus = spark.sparkContext.resources.get("gpu")
-    return gpus.addresses if gpus and is_local(spark) else []
 
 
 def _slots(spark: SparkSession) -> int:
@@ -106,26 +110,27 @@ def _pinned(rows: pa.Table, folder: str) -> Iterator[Snapshot]:
 def _distribute(
     spark: SparkSession, job: Job, rows: Snapshot, options: TrainingOptions, report: Report, gpu: bool
 ) -> str:
-    """TorchDistributor can hang when a worker dies, so it runs in a thread while this one listens to the workers."""
+    """Spark's job can hang when a worker dies, so it runs in a thread while this one listens to the workers."""
     context, job_group = spark.sparkContext, f"training-{uuid.uuid4().hex}"
     host = context.getConf().get("spark.driver.host", "localhost")
-    distributor = Distributor(options.workers, gpu, _driver_gpus(spark))
     events: SimpleQueue[Event] = SimpleQueue()
 
     def run(driver: Address) -> None:
         context.setJobGroup(job_group, f"Train {type(job).__name__}", interruptOnCancel=True)
         try:
-            events.put({"checkpoint": distributor.run(work, job, rows, options, driver, gpu)})
+            run_processes(spark, options.workers, gpu, partial(work, job, rows, options, driver, gpu))
         except Exception as error:
             events.put({"error": f"the workers did not run: {_root_cause(error)}"})
 
     bind_host = context.getConf().get("spark.driver.bindAddress", host)
-    with redirect_stdout(sys.stderr), listen(bind_host, host, events) as driver:
+    with listen(bind_host, host, events) as driver:
         thread = threading.Thread(target=run, args=(driver,), daemon=True)
         thread.start()
         try:
             while "metrics" in (event := events.get()):
                 report(event["metrics"], event["step"])
+            if "checkpoint" in event:
+                thread.join(_CLEAN_UP_SECONDS)
         finally:
             context.cancelJobGroup(job_group)
     thread.join(_CLEAN_UP_SECONDS)
@@ -137,5 +142,5 @@ def _distribute(
 def _root_cause(error: Exception) -> str:
     """The line that matters in Spark's pages of nested tracebacks, which its log holds in full."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    causes = [line for line in lines if re.match(r"(?!RuntimeError: Command)\w+Error: ", line)]
+    causes = [line for line in lines if re.match(r"\w+Error: ", line)]
     return (causes or lines or [type(error).__name__])[0][:500]
