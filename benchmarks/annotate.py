@@ -17,9 +17,9 @@ from sparknlp.base import DocumentAssembler
 from sparknlp.training import CoNLLU
 
 from registra.annotation.treebank import Treebank, text_of
-from registra.lake.options import SparkOptions
-from registra.lake.platform import nlp_jars
-from registra.lake.session import spark_session
+from registra.spark.options import SparkOptions
+from registra.spark.platform import nlp_jars
+from registra.spark.session import spark_session
 from registra.stages.annotate import Tagger, sentences
 from registra.stages.tagger import train_perceptron, treebank_tagger
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas
 
-from registra.lake.options import SparkOptions
-from registra.lake.session import spark_session
+from registra.spark.options import SparkOptions
+from registra.spark.session import spark_session
 from registra.stages.duplicates import duplicates
 from registra.stages.options import DuplicateOptions
 from registra.text.minhash import signature, words_of

@@ -57,9 +57,9 @@ def registra(capfd):
 @pytest.fixture(scope="session")
 def spark():
     """The one Spark session of the tests, which jobs pick up too."""
-    from registra.lake.options import SparkOptions
-    from registra.lake.platform import SPARK_LINE, nlp_jars
-    from registra.lake.session import spark_session
+    from registra.spark.options import SparkOptions
+    from registra.spark.platform import SPARK_LINE, nlp_jars
+    from registra.spark.session import spark_session
 
     # Short jobs never earn back the JVM's optimising compiler.
     quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}

@@ -15,12 +15,12 @@ from registra.collect.options import CrawlOptions, RefreshOptions, SearchOptions
 from registra.errors import UsageError
 from registra.extraction.options import ExtractionOptions
 from registra.formality.options import FormalityOptions
-from registra.lake.options import SparkOptions
 from registra.learning.options import HeadOptions, SelfTrainingOptions, TrainingOptions
 from registra.register.cnn.options import CnnOptions
 from registra.register.options import RegisterOptions
 from registra.section import Section
 from registra.sources.options import IngestOptions, RedditOptions
+from registra.spark.options import SparkOptions
 from registra.stages.options import BatchOptions, DuplicateOptions, ModelOptions, SegmentOptions
 from registra.style.options import StyleOptions, TripletOptions
 from registra.text.options import LanguageOptions

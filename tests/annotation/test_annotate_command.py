@@ -8,10 +8,10 @@ import conllu
 import pytest
 
 from registra import open_lake
-from registra.lake.platform import SPARK_LINE
 from registra.lake.store import Lake
 from registra.lake.tables.texts import CORPUS
 from registra.pipelines.analysis.taggers import from_pipeline
+from registra.spark.platform import SPARK_LINE
 
 TINY = Path(__file__).with_name("tiny.conllu")
 on_spark_35 = pytest.mark.skipif(SPARK_LINE != "3.5", reason="the tests load Spark NLP's jar on Spark 3.5")

@@ -75,7 +75,7 @@ def test_extract_is_the_same_by_command_and_in_python(registra):
     ],
 )
 def test_wrong_usage_is_refused_before_spark_starts(registra, tmp_path, monkeypatch, arguments, message):
-    monkeypatch.setattr("registra.lake.session.spark_session", lambda *_, **__: pytest.fail("Spark was started"))
+    monkeypatch.setattr("registra.spark.session.spark_session", lambda *_, **__: pytest.fail("Spark was started"))
     outcome = registra("run", *arguments, "--lake", tmp_path)
     assert outcome.status == 2
     assert message in outcome.err

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from registra.lake.platform import SPARK_LINE, delta_jar, s3_jar
+from registra.spark.platform import SPARK_LINE, delta_jar, s3_jar
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")

@@ -76,13 +76,13 @@ PROBE = """
     from pyspark import BarrierTaskContext
     from pyspark.sql import SparkSession
     from registra.errors import UsageError
-    from registra.lake.executors import prepare_executors
+    from registra.spark.executors import prepare_executors
     from registra.lake.store import Lake
     from registra.stages.launch.processes import run_processes
 
     def look(batches):
         import pyarrow, registra
-        from registra.stages.shipping import task_device
+        from registra.spark.shipping import task_device
 
         BarrierTaskContext.get().barrier()
         places = [registra.__file__, os.getcwd(), sys.executable, *sys.path, *os.environ.values()]
@@ -98,10 +98,10 @@ PROBE = """
     tasks = spark.range(4, numPartitions=4).mapInArrow(look, "seen string", barrier=True).collect()
     print(json.dumps([json.loads(task.seen) for task in tasks]))
 
-    prepare_executors(spark, lake := Lake(sys.argv[1]))
+    prepare_executors(spark, (lake := Lake(sys.argv[1])).uri)
     lake.uri = "/proc/self/cwd"  # Another folder in each process, as a path is on each machine.
     try:
-        prepare_executors(spark, lake)
+        prepare_executors(spark, lake.uri)
     except UsageError as error:
         print(error)
 """

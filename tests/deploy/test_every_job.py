@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 
 from registra.cli.main import app
-from registra.lake.platform import SPARK_LINE, delta_jar, nlp_jars, s3_jar
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.pipelines.incremental import INGEST
+from registra.spark.platform import SPARK_LINE, delta_jar, nlp_jars, s3_jar
 
 ROOT = Path(__file__).parents[2]
 WORDS = {"slang": ["bagnole", "fric", "pote"], "literary": ["céans", "derechef", "nonobstant"]}

@@ -13,8 +13,8 @@ from databricks.sdk.service.jobs import JobSettings
 from kubeflow_spark_api.models import SparkV1beta2ScheduledSparkApplication
 
 from registra.cli.main import app
-from registra.lake.platform import delta_jar, s3_jar
 from registra.settings import load_settings
+from registra.spark.platform import delta_jar, s3_jar
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

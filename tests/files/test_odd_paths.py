@@ -9,7 +9,7 @@ from registra import open_lake
 from registra.lake.store import Lake
 from registra.pipelines.corpus import labelling
 from registra.shipped import SHIPPED
-from registra.stages.shipping import Shipment
+from registra.spark.shipping import Shipment
 
 TEXTS = ["Salut, ça va ? On se voit demain au marché.", "Veuillez agréer, Madame, mes salutations distinguées."]
 

@@ -9,7 +9,6 @@ from pyspark.ml.linalg import Vectors
 
 from registra import load_model, open_lake
 from registra.errors import RegistraError, UsageError
-from registra.lake.platform import SPARK_LINE
 from registra.ml import (
     FormalityClassifier,
     FormalityFeatures,
@@ -20,6 +19,7 @@ from registra.ml import (
     register_functions,
 )
 from registra.shipped import SHIPPED
+from registra.spark.platform import SPARK_LINE
 
 pytestmark = pytest.mark.spark35
 

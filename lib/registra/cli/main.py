@@ -43,7 +43,7 @@ class _WithoutCredentials(logging.Formatter):
 def main(arguments: Sequence[str] | None = None) -> None:
     """Results go to standard output, progress and errors to standard error."""
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        from registra.lake.submitted import separate_standard_error
+        from registra.spark.submitted import separate_standard_error
 
         separate_standard_error()
     # With a tracking server, MLflow would print its links among the results.

@@ -11,8 +11,8 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from registra.lake.schema import Table
-from registra.lake.session import spark_path
 from registra.lake.store import Lake, Mark
+from registra.spark.session import spark_path
 
 
 def spark_schema(schema: pa.Schema) -> StructType:

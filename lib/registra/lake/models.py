@@ -12,7 +12,7 @@ from registra.catalog import task_of
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
-from registra.lake.tables.texts import CORPUS
+from registra.lake.tables.texts import CORPUS, task_columns
 from registra.learning.model import MANIFEST, model_version, read_manifest
 from registra.learning.task import Task
 from registra.tasks import BUILT_IN, LABELLING
@@ -76,7 +76,10 @@ def corpus_tasks(lake: Lake) -> list[Task]:
     """The tasks that `corpus` has columns for: the built-in ones, then the user's."""
     own = (version for name, version in (corpus_models(lake) or {}).items() if name not in BUILT_IN)
     manifests = (json.loads(lake.files.cat_file(lake.path("_models", version, MANIFEST))) for version in own)
-    return [*LABELLING, *map(task_of, manifests)]
+    # A job that is adding a task names its model before `corpus` has its columns.
+    stored = {(column.name, column.type) for column in lake.dataset(CORPUS).schema}
+    main_columns = ((task, task_columns(task)[0]) for task in map(task_of, manifests))
+    return [*LABELLING, *(task for task, column in main_columns if (column.name, column.type) in stored)]
 
 
 def make_current(lake: Lake, version: str) -> None:

@@ -136,7 +136,7 @@ def _fit_linear(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray) ->
     of_table, of_surface, of_genres = np.split(inputs.std(axis=0), [width, width + SURFACE])
     by_rank = 1 / np.sqrt(np.arange(width) + 3)
     by_rank /= np.sqrt(np.mean(by_rank**2)) * of_table.clip(0.05).mean()
-    for_genres = np.full(len(of_genres), _GENRE_SPREAD / max(0.2, np.linalg.norm(of_genres)))
+    for_genres = np.full(len(of_genres), _GENRE_SPREAD / max(0.2, float(np.linalg.norm(of_genres))))
     factors = np.concatenate([by_rank, 1 / of_surface.clip(0.05), for_genres])
     ridge = RidgeCV(_PENALTIES) if len(inputs) > 2 else Ridge(_PENALTIES[0])
     ridge.fit(inputs * factors, targets, weights)

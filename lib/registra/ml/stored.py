@@ -12,7 +12,7 @@ from registra.learning.model import model_version
 from registra.ml.base import StageWriter, TextTransformer, param
 from registra.pipelines.choosing import choose_model
 from registra.settings import Settings
-from registra.stages.shipping import session_folder
+from registra.spark.shipping import session_folder
 
 
 class ModelTransformer(TextTransformer):

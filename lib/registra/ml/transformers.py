@@ -23,9 +23,9 @@ from registra.ml.stored import ModelTransformer
 from registra.pipelines.choosing import known_tasks
 from registra.register import REGISTER
 from registra.settings import Settings
+from registra.spark.shipping import Shipment, ship
 from registra.stages.options import SegmentOptions
 from registra.stages.score import PREDICTION, VECTOR, predictions
-from registra.stages.shipping import Shipment, ship
 from registra.stages.style_vectors import own_words
 from registra.style import STYLE
 from registra.tasks import task_named

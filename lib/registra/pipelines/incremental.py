@@ -42,24 +42,29 @@ def last_batch(lake: Lake) -> int:
     return lake.progress(DOCUMENTS, INGEST)
 
 
-def pending(lake: Lake, table: Table, version: str, exclusive: bool = False) -> Pending | None:
-    """What this version of a stage has yet to write to the table.
-
-    An `exclusive` table holds one version's rows only, so a version that comes back after another starts over."""
-    stage = version
-    if exclusive:
-        stage = lake.get_property(table, "stage") or ""
-        if stage.rpartition("#")[0] != version:
-            lake.set_property(table, "stage", stage := f"{version}#{secrets.token_hex(4)}")
+def pending(lake: Lake, table: Table, stage: str) -> Pending | None:
+    """What this version of a stage has yet to write to the table."""
     done, last = lake.progress(table, stage), last_batch(lake)
     return Pending(done, Mark(stage, last)) if done < last else None
+
+
+def claim(lake: Lake, table: Table, version: str) -> str:
+    """Record that a table is to hold this version's rows only, and return the stage that they are marked with.
+
+    A version that comes back after another gets a new stage, and so starts over."""
+    stage = lake.get_property(table, "stage") or ""
+    if stage.rpartition("#")[0] != version:
+        lake.set_property(table, "stage", stage := f"{version}#{secrets.token_hex(4)}")
+    return stage
 
 
 def advance(
     job: Job, step: str, table: Table, version: str, rows: Callable[[Pending], "DataFrame"], exclusive: bool = False
 ) -> None:
-    """Commit `rows` for the pending batches, exactly once. With none pending, Spark is not started."""
-    if new := pending(job.lake, table, version, exclusive):
+    """Commit `rows` for the pending batches, exactly once. With none pending, Spark is not started.
+
+    An `exclusive` table holds one version's rows only."""
+    if new := pending(job.lake, table, claim(job.lake, table, version) if exclusive else version):
         with job.step(step):
             write = job.frames.overwrite if exclusive and not new.done else job.frames.append
             job.counts[table.name] += write(table, rows(new), new.mark)

@@ -43,11 +43,11 @@ class Job:
     @cached_property
     def spark(self) -> "SparkSession":
         """Started on first use, so that a job with nothing to do needs none."""
-        from registra.lake.executors import prepare_executors
-        from registra.lake.session import spark_session
+        from registra.spark.executors import prepare_executors
+        from registra.spark.session import spark_session
 
         spark = spark_session(self.settings.spark, s3=self.lake.uri.startswith(("s3://", "s3a://")))
-        prepare_executors(spark, self.lake)
+        prepare_executors(spark, self.lake.uri)
         return spark
 
     @cached_property
@@ -63,6 +63,10 @@ class Job:
         options = self.settings.tracking
         return Tracker(*tracking_location(options, self.lake.uri), options.experiment, self.lake.uri)
 
+    def connect_mlflow(self) -> "Tracker":
+        """For a job that would rather fail now than after its long work."""
+        return self.tracker
+
     def summary(self) -> dict[str, Any]:
         """What this run added, and the rows that each table now has."""
         tables = {name: delta.count() for name, delta in self.lake.tables().items()}
@@ -72,7 +76,7 @@ class Job:
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """Time a step, and show the progress of its Spark tasks."""
-        from registra.lake.progress import task_progress
+        from registra.spark.progress import task_progress
 
         started = time.perf_counter()
         with task_progress(name):

@@ -25,7 +25,7 @@ from registra.pipelines.lexicon import read_lexicon, store_lexicon
 from registra.pipelines.training.promote import Claim, offer
 from registra.pipelines.training.self_train import Training, prepare_training, self_train
 from registra.settings import Settings
-from registra.sources.listing import list_inputs
+from registra.sources.listing import NoFiles, list_inputs
 from registra.sources.streams import filesystem
 from registra.tasks import SEEDED
 
@@ -116,9 +116,9 @@ def _inputs_with_files(lake: Lake, settings: Settings) -> list[str]:
         try:
             list_inputs([pattern], settings.ingest, skip=lake.uri)
             patterns.append(pattern)
-        except UsageError as error:
+        except NoFiles:
             store, path = filesystem(pattern)
-            if not (str(error).endswith("matches no file") and (glob.has_magic(path) or store.exists(path))):
+            if not (glob.has_magic(path) or store.exists(path)):
                 raise
     return patterns
 

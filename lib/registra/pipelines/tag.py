@@ -105,14 +105,14 @@ def _run(
     settings: Settings,
 ) -> Iterator[list[Outcome]]:
     """Label the pieces that need it, and give their outcomes while the others are still at work."""
-    from registra.lake.executors import prepare_executors
-    from registra.lake.session import spark_session
+    from registra.spark.executors import prepare_executors
+    from registra.spark.session import spark_session
+    from registra.spark.shipping import ship
     from registra.stages import planning
     from registra.stages.batches import as_completed
-    from registra.stages.shipping import ship
 
     spark = spark_session(settings.spark, delta=False)
-    prepare_executors(spark, table.folder)
+    prepare_executors(spark, table.folder.uri)
     target = planning.task_bytes(spark, files, int(settings.batch.split_mb * 10**6))
     cut_by = defaultdict(lambda: target, {part.source: part.piece_bytes for part in parts})
     splits = planning.divide(spark, {file: cut_by[file.uri] for file in files}, table.folder.path(WORK), tagging.read)
@@ -125,7 +125,8 @@ def _run(
             new = Part(file.uri, _reading(file, settings), cut_by[file.uri], number, len(splits[file]))
             if not (part := earlier.get(new.place, new)).name or _lacks(part, versions):
                 pieces.append(Piece(split, part))
-    tagging = replace(tagging, models={model.version: (model.task, ship(spark, model)) for model in models.values()})
+    shipped = {model.version: (model.task, ship(spark, model.folder)) for model in models.values()}
+    tagging = replace(tagging, models=shipped)
     yield from as_completed(spark, "tag", planning.bundle(pieces, lambda piece: piece.split.size, target), tagging.tag)
 
 

@@ -38,6 +38,10 @@ _VERSION_KEYS = (
 )
 
 
+class NoFiles(UsageError):
+    """A path or a pattern stands for no file at all."""
+
+
 @dataclass(frozen=True)
 class Input:
     uri: str
@@ -67,8 +71,9 @@ def list_inputs(patterns: Sequence[str], options: IngestOptions | None = None, s
             examples = ", ".join(lister.unknown[:3]) + (", ..." if len(lister.unknown) > 3 else "")
             log.warning(f"{storable(pattern)}: passed over {len(lister.unknown)} of unknown format: {examples}")
         if not found and not lister.has_table:
-            problem = "holds no file of a known format: set ingest.format" if lister.unknown else "matches no file"
-            raise UsageError(f"{pattern} {problem}")
+            if lister.unknown:
+                raise UsageError(f"{pattern} holds no file of a known format: set ingest.format")
+            raise NoFiles(f"{pattern} matches no file")
         for file in found:
             if _differ_by_token_alone(inputs.setdefault(file.uri, file), file):
                 number = next(number for number in count(2) if f"{file.uri}#{number}" not in inputs)

@@ -10,7 +10,7 @@ from pyspark.accumulators import Accumulator, AddingAccumulatorParam
 from pyspark.sql import DataFrame, SparkSession
 
 from registra.lake.frames import spark_schema
-from registra.lake.progress import task_progress
+from registra.spark.progress import task_progress
 
 # Whichever is reached first ends a batch, so a worker's memory does not depend on the size of its input.
 BATCH_ROWS = 2000

@@ -14,11 +14,11 @@ from registra.lake.tables.texts import DOCUMENTS
 from registra.sources.listing import Input
 from registra.sources.options import ReadOptions
 from registra.sources.splits import Split
+from registra.spark.shipping import ship
 from registra.stages.batches import Row, map_work
 from registra.stages.documents import Parsing, outcomes
 from registra.stages.isolation import page_apart
 from registra.stages.planning import bundle, divide, task_bytes
-from registra.stages.shipping import ship
 
 _ADDED_LATER = ("edition", "duplicate_of", "superseded_by", "batch", "changed_batch", "run_id")
 _COLUMNS = [c for c in (*DOCUMENTS.columns, *REJECTS.pick("stage", "reason", "detail")) if c.name not in _ADDED_LATER]

@@ -15,8 +15,8 @@ from registra.lake.tables.texts import LABELS
 from registra.learning.model import Classifier
 from registra.learning.options import SelfTrainingOptions
 from registra.learning.self_training import quota
+from registra.spark.shipping import ship
 from registra.stages.score import PREDICTION, predictions, score
-from registra.stages.shipping import ship
 
 KEYS = ["doc_id", "segment_id", "batch"]
 
@@ -46,7 +46,8 @@ class LakePool:
         started = time.perf_counter()
         rest = self.texts.join(self._accepted(number), "id", "left_anti") if number > 1 else self.texts
         stored, kept = self.store(model, number), [*KEYS, "id"]
-        scored = score(rest.select(*kept, *model.reads), ship(self.frames.spark, stored), predictions, PREDICTION, kept)
+        shipped = ship(self.frames.spark, stored.folder)
+        scored = score(rest.select(*kept, *model.reads), shipped, predictions, PREDICTION, kept)
         confident = scored.where((F.size("labels") > 0) & (F.col("confidence") >= self.options.threshold)).cache()
         try:
             counts = _count_labels(confident)

@@ -10,8 +10,8 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from registra.lake.tables.texts import LABELS
 from registra.learning.model import Classifier, Encoder, Prediction
+from registra.spark.shipping import Shipment
 from registra.stages.batches import map_batches
-from registra.stages.shipping import Shipment
 
 PREDICTION = pa.schema((c.name, c.type) for c in LABELS.pick(*(field.name for field in fields(Prediction))))
 VECTOR = pa.schema([("vector", pa.list_(pa.float32()))])

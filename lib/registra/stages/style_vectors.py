@@ -8,8 +8,8 @@ from pyspark.sql import functions as F
 
 from registra.lake.tables.texts import IS_SURVIVOR
 from registra.learning.model import Encoder
+from registra.spark.shipping import Shipment
 from registra.stages.score import VECTOR, score, vectors
-from registra.stages.shipping import Shipment
 from registra.style.normalise import normalise
 
 

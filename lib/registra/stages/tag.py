@@ -20,10 +20,10 @@ from registra.sources.bare import BareRow
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
+from registra.spark.shipping import Shipment
 from registra.stages.batches import in_batches
 from registra.stages.score import predictions
 from registra.stages.segment import Segment, segments_of
-from registra.stages.shipping import Shipment
 from registra.text.language import identify_languages
 from registra.text.options import LanguageOptions
 

@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 from pyspark.sql import functions as F
 
 from registra.errors import UsageError
-from registra.lake.session import spark_path
 from registra.lake.store import Lake
 from registra.lake.tables.annotation import SENTENCES
 from registra.lake.tables.texts import CORPUS
@@ -17,6 +16,7 @@ from registra.pipelines.analysis import taggers
 from registra.pipelines.analysis.selection import Selection
 from registra.pipelines.job import Job, open_job
 from registra.settings import Settings
+from registra.spark.session import spark_path
 from registra.stages.annotate import sentences
 from registra.text.options import language_codes
 

@@ -14,11 +14,11 @@ from sparknlp.pretrained import ResourceDownloader
 
 from registra.annotation.treebank import Treebank
 from registra.errors import RegistraError, UsageError
-from registra.lake.platform import SPARK_LINE, delta_jar, nlp_jars
-from registra.lake.session import spark_path
 from registra.learning.model import model_version
 from registra.pipelines.job import Job
 from registra.settings import Settings
+from registra.spark.platform import SPARK_LINE, delta_jar, nlp_jars
+from registra.spark.session import spark_path
 from registra.stages.annotate import Tagger
 from registra.stages.tagger import train_perceptron, treebank_tagger
 from registra.text.digest import digest

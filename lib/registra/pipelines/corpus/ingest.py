@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
     """Returns what is wrong with each file that could not be read; the next run tries those again."""
     settings = job.settings
-    # Spark may have no retries, or a page may take the driver with it. Then it is the next run that takes care.
+    # If the last run died while parsing, perhaps of a page, extract each page in a process of its own this time.
     parsing_note = job.lake.path(JOURNALS, f"parsing-{version(settings, None)}")
     died_parsing = job.lake.files.exists(parsing_note)
     finish_interrupted_batch(job)

@@ -13,13 +13,13 @@ from registra.lake.tables.texts import DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS,
 from registra.learning.model import FeatureClassifier, Features, read_manifest
 from registra.learning.task import Task, Unit
 from registra.pipelines.choosing import chosen_models
-from registra.pipelines.incremental import Pending, advance, pending
+from registra.pipelines.incremental import Pending, advance, claim, pending
 from registra.pipelines.job import Job
+from registra.spark.shipping import ship
 from registra.stages import corpus
 from registra.stages.features import features, predictions_from_features
 from registra.stages.score import PREDICTION, predictions, score
 from registra.stages.segment import segments
-from registra.stages.shipping import ship
 from registra.tasks import LABELLING
 
 # Every small run adds a few files to each table; at this many, they are merged unasked.
@@ -78,7 +78,7 @@ def _label(job: Job, model: StoredModel) -> None:
     def rows(new: Pending) -> DataFrame:
         inputs = job.frames.read(FEATURES) if from_features else texts_for(job, task)
         predict = predictions_from_features if from_features else predictions
-        labels = score(new.of(inputs), ship(job.spark, model), predict, PREDICTION, keep=FEATURES.names)
+        labels = score(new.of(inputs), ship(job.spark, model.folder), predict, PREDICTION, keep=FEATURES.names)
         lineage = {"task": task.name, "model_version": model.version, "round": None}
         return labels.withColumns({name: F.lit(value) for name, value in lineage.items()})
 
@@ -90,7 +90,7 @@ def _update_corpus(job: Job, models: Mapping[str, StoredModel]) -> None:
     versions = {name: model.version for name, model in models.items()}
     tasks = {task.name: task for task in LABELLING} | {name: model.task for name, model in models.items()}
     table = corpus_table(tasks.values())
-    new = pending(job.lake, table, urlencode(versions) or "unlabelled", exclusive=True)
+    new = pending(job.lake, table, claim(job.lake, table, urlencode(versions) or "unlabelled"))
     if new is None:
         return
     with job.step("corpus"):

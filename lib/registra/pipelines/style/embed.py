@@ -26,14 +26,14 @@ def embed(job: Job, choice: str = "current") -> dict[str, Any]:
     model = _stored(job, choice)
 
     def vectors(new: Pending) -> "DataFrame":
-        from registra.stages.shipping import ship
+        from registra.spark.shipping import ship
         from registra.stages.style_vectors import style_vectors
 
         # A document that was superseded when it came, and is current now, has no vector yet.
         documents = new.of(job.frames.read(DOCUMENTS), "changed_batch")
         if new.done:
             documents = documents.join(job.frames.read(STYLE_VECTORS).select("doc_id"), "doc_id", "left_anti")
-        return style_vectors(documents, ship(job.spark, model), model.version)
+        return style_vectors(documents, ship(job.spark, model.folder), model.version)
 
     def profiles(_: Pending) -> "DataFrame":
         from registra.stages.style_vectors import community_profiles

@@ -118,7 +118,7 @@ def _meaning(job: Job, options: TripletOptions) -> Iterator[Callable[["DataFrame
     if options.meaning == WORDS:
         yield lambda texts: shared_words
         return
-    from registra.stages.shipping import ship
+    from registra.spark.shipping import ship
     from registra.style.encoder import StyleEncoder
 
     try:

@@ -88,7 +88,7 @@ def prepare_training(
 def reach_mlflow(job: Job, training: Training) -> None:
     """A server that is down is found before the long work, unless this training has its model already."""
     if all(row["round"] for row in job.lake.rows(MODELS, training=_identity(job, training))):
-        log.debug("MLflow's experiment is %s", job.tracker.experiment)
+        job.connect_mlflow()
 
 
 def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trained:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from tqdm import tqdm
-from transformers import AutoModel, AutoTokenizer
 
 from registra.errors import RegistraError
 from registra.learning.batching import pad, token_batches
 from registra.learning.devices import choose_device, fast_dtype
 from registra.learning.examples import find_files
-from registra.learning.hub import loading
+from registra.learning.hub import load_encoder, load_tokenizer
 from registra.register.cnn.vectors import Vectors, tokenise
 from registra.register.corpora import COLUMNS, read_corpus
 from registra.sources.formats import split_name
@@ -47,9 +46,7 @@ def read_texts(paths: Sequence[str], language: str | None) -> dict[str, list[str
 def derive_aligned(corpus: Mapping[str, Sequence[str]], name: str, folder: Path, limit: int) -> dict[str, int]:
     """Write LANGUAGE.vec for each language of a corpus, and count the words in each."""
     device = choose_device()
-    with loading(name):
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        encoder = AutoModel.from_pretrained(name, trust_remote_code=False, dtype=fast_dtype(device)).to(device)
+    tokenizer, encoder = load_tokenizer(name), load_encoder(name, fast_dtype(device)).to(device)
     counts = {}
     for language, texts in corpus.items():
         vectors = _derive(texts, tokenizer, encoder, limit)

@@ -14,12 +14,12 @@ from deltalake import DeltaTable, write_deltalake
 from pyspark.sql import SparkSession
 
 from registra.errors import RegistraError, UsageError
-from registra.lake.session import is_local
 from registra.learning.devices import choose_device
 from registra.learning.job import Job
 from registra.learning.launcher import Report, Trained, collect, digest, log_metrics, train
 from registra.learning.options import TrainingOptions
 from registra.sources.streams import filesystem
+from registra.spark.session import is_local
 from registra.stages.launch.channel import Address, Event, listen
 from registra.stages.launch.processes import driver_gpus, run_processes
 from registra.stages.launch.worker import Snapshot, work

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pyspark import BarrierTaskContext, cloudpickle
 from pyspark.sql import SparkSession
 
-from registra.lake.session import is_local
+from registra.spark.session import is_local
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _RUN_INPUT = "import pickle, sys; pickle.load(sys.stdin.buffer)()"

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pyspark.sql import SparkSession
 
 from registra.errors import RegistraError
-from registra.lake.session import is_local
+from registra.spark.session import is_local
 
 Trained = TypeVar("Trained")
 

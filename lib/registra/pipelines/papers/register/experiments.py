@@ -15,7 +15,7 @@ from registra.register.cnn.experiment import Score, Study, prepare_study, run_tr
 from registra.register.cnn.fasttext_baseline import import_fasttext
 from registra.register.cnn.results import as_markdown, curves, draw, table
 from registra.register.cnn.vectors import read_aligned, vector_files
-from registra.stages.shipping import task_device
+from registra.spark.shipping import task_device
 from registra.tracking.runs import Run
 
 EXPERIMENT = "register paper"

@@ -50,8 +50,8 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     from pyspark.sql import functions as F
 
     from registra.lake.frames import collect_arrow
+    from registra.spark.shipping import ship
     from registra.stages.score import score
-    from registra.stages.shipping import ship
 
     corpus = job.frames.read(CORPUS)
     ids = corpus.select("doc_id").orderBy("doc_id").limit(job.settings.registers.teacher_documents)
@@ -59,7 +59,7 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     sample = sample.select("doc_id", F.substring("text", 1, MAX_CHARACTERS).alias("text"), "language")
     sample = sample.repartition(job.spark.sparkContext.defaultParallelism)
     output = pa.schema([("probabilities", pa.list_(pa.float32()))])
-    found = collect_arrow(score(sample, ship(job.spark, teacher), _probabilities, output, keep=sample.columns))
+    found = collect_arrow(score(sample, ship(job.spark, teacher.folder), _probabilities, output, keep=sample.columns))
     found = found.sort_by("doc_id")
     empty = {name: pa.nulls(len(found)) for name in ("line", "labels")}
     texts = pa.table({"source": found["doc_id"], "text": found["text"], "language": found["language"], **empty})

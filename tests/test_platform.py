@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from registra.errors import RegistraError
-from registra.lake.platform import check_java, delta_jar
+from registra.spark.platform import check_java, delta_jar
 
 
 def test_without_java_the_remedy_is_one_line(monkeypatch, tmp_path):

@@ -9,8 +9,7 @@ from pathlib import Path
 from pyspark.sql import SparkSession
 
 from registra.errors import RegistraError, UsageError
-from registra.lake.session import is_local
-from registra.lake.store import Lake
+from registra.spark.session import is_local
 
 # Not those that name a file or a role, which only make sense on the machine that has them.
 S3_VARIABLES = (
@@ -19,14 +18,15 @@ S3_VARIABLES = (
 )
 
 
-def prepare_executors(spark: SparkSession, lake: Lake) -> None:
+def prepare_executors(spark: SparkSession, location: str) -> None:
+    """`location` is the folder or URI that they are to write to."""
     if is_local(spark):
         return
     # These travel with each Python task. As spark.executorEnv they would be settings, which Spark shows and logs.
     environment = spark.sparkContext.environment
     environment.update({name: os.environ[name] for name in S3_VARIABLES if name in os.environ} | environment)
-    if lake.local:
-        with tempfile.NamedTemporaryFile(dir=lake.uri, prefix="_probe-") as probe:
+    if "://" not in location:
+        with tempfile.NamedTemporaryFile(dir=location, prefix="_probe-") as probe:
             _check(spark, probe.name)
     else:
         _check(spark, None)
@@ -49,5 +49,5 @@ def _check(spark: SparkSession, probe: str | None) -> None:
         if probe and not shared:
             raise UsageError(
                 f"the executors on {host} cannot see {Path(probe).parent}: "
-                "put the lake in a folder that every machine mounts at that path, or at an s3:// URI"
+                "put the tables in a folder that every machine mounts at that path, or at an s3:// URI"
             )

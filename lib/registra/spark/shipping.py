@@ -11,9 +11,8 @@ from pyspark import SparkFiles, TaskContext
 from pyspark.sql import SparkSession
 
 from registra.catalog import load_folder
-from registra.lake.models import StoredModel
-from registra.lake.session import is_local
 from registra.learning.model import model_version
+from registra.spark.session import is_local
 
 # A worker goes back and forth between the models of a job; older ones, such as past rounds', are dropped.
 MODELS_PER_WORKER = 16
@@ -42,8 +41,7 @@ class Shipment:
         return _loaded[key]
 
 
-def ship(spark: SparkSession, model: StoredModel | Path) -> Shipment:
-    folder = model.folder if isinstance(model, StoredModel) else model
+def ship(spark: SparkSession, folder: Path) -> Shipment:
     content = model_version(folder)
     if is_local(spark):
         return Shipment(content, folder.resolve())

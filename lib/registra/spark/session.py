@@ -13,8 +13,8 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from registra.errors import RegistraError
-from registra.lake.options import SparkOptions
-from registra.lake.platform import check_java, delta_jar, s3_jar
+from registra.spark.options import SparkOptions
+from registra.spark.platform import check_java, delta_jar, s3_jar
 
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",

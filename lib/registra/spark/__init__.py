@@ -1,0 +1,1 @@
+"""Spark itself: its session, what it needs of a machine, getting things to executors, and progress."""
