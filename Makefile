@@ -24,8 +24,9 @@ $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Registra needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV) && $(BIN)/pip install --quiet uv
 
+# Where Python may not write its bytecode, as in many containers, every worker would otherwise compile torch or pandas anew.
 $(VENV)/installed: pyproject.toml $(PINS) | $(BIN)/uv
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --compile-bytecode --editable '.[dev]'
 	@touch $@
 
 demo: install
