@@ -12,7 +12,7 @@ from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
 from registra.stages.identity.entries import PAGE, POST, ROW
 from registra.text.digest import digest
-from registra.text.forgetting import digests_of
+from registra.text.forgetting import forget_digests
 from registra.text.language import identify_languages
 from registra.text.minhash import NEAR_COPY_WORDS, signature, words_of
 from registra.text.options import LanguageOptions
@@ -63,7 +63,8 @@ def page_key(url: str) -> str:
 
 
 def _outcome(record: Record | Reject, dataset: str, parsing: Parsing, archived: bool) -> dict[str, Any]:
-    if parsing.forgotten and not parsing.forgotten.isdisjoint(digests_of(record)):
+    origin = (record.url, record.author, record.source_id, record.thread_id, record.given_url)
+    if parsing.forgotten and not parsing.forgotten.isdisjoint(forget_digests(*origin)):
         return {"outcome": FORGOTTEN}
     if isinstance(record, Reject):
         return _reject(record, "read", record)

@@ -1,7 +1,6 @@
 """The hashes by which a lake remembers what to keep out. Lakes store them, so the recipes never change."""
 
 import re
-from typing import Protocol
 
 from registra.text.digest import digest
 from registra.text.urls import canonical_url, domain_of
@@ -13,21 +12,6 @@ _REDDIT_POST = re.compile(
 )
 # A shorter number could be anyone's own id.
 _TWEET_ID = re.compile(r"\d{15,20}")
-
-
-class Subject(Protocol):
-    """What a record and a reject say of where a text is from."""
-
-    @property
-    def url(self) -> str | None: ...
-    @property
-    def given_url(self) -> str | None: ...
-    @property
-    def author(self) -> str | None: ...
-    @property
-    def source_id(self) -> str | None: ...
-    @property
-    def thread_id(self) -> str | None: ...
 
 
 def url_digest(url: str) -> str:
@@ -59,25 +43,24 @@ def page_digests(url: str) -> set[str]:
 
 
 def forget_digests(
-    url: str | None, author: str | None = None, source_id: str | None = None, thread_id: str | None = None
+    url: str | None,
+    author: str | None = None,
+    source_id: str | None = None,
+    thread_id: str | None = None,
+    given_url: str | None = None,
 ) -> set[str]:
-    """Every entry of `forgotten` that would cover a text: its author, its post, its URL, its domain and those above."""
+    """Every entry of `forgotten` that would cover a text: its author, its post, its URL, its domain and those above.
+
+    `given_url` is the address before the names in it became pseudonyms."""
     digests = {author_digest(author)} if author else set()
     if source_id and thread_id and thread_id.startswith("t3_"):
         digests.add(digest("post", thread_id, source_id.removeprefix("t1_").removeprefix("t3_")))
     if source_id and _TWEET_ID.fullmatch(source_id):
         digests.add(digest("post", source_id))
-    if url:
-        url = _whole(url)
-        labels = (ascii_host(url) or "").split(".")
-        digests |= page_digests(url) | {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
+    for address in map(_whole, filter(None, {url, given_url})):
+        labels = (ascii_host(address) or "").split(".")
+        digests |= page_digests(address) | {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
     return digests
-
-
-def digests_of(subject: Subject) -> set[str]:
-    """Every entry of `forgotten` that would cover a record as it is read."""
-    digests = forget_digests(subject.url, subject.author, subject.source_id, subject.thread_id)
-    return digests if subject.given_url == subject.url else digests | forget_digests(subject.given_url)
 
 
 def _whole(url: str) -> str:
