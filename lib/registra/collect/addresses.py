@@ -3,6 +3,8 @@
 import errno
 import re
 import socket
+from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 from urllib.parse import quote
@@ -33,6 +35,15 @@ def requestable(url: str, base: str | None = None) -> str:
     if parsed.raw_user or parsed.raw_password:
         raise ValueError("a URL with a user name or a password is not fetched")
     return f"{parsed.origin()}{parsed.raw_path_qs}"
+
+
+def only_requestable(urls: Iterable[str]) -> list[str]:
+    """Those that can be requested, each once, as they go on the wire."""
+    kept = []
+    for url in urls:
+        with suppress(ValueError):
+            kept.append(requestable(url))
+    return list(dict.fromkeys(kept))
 
 
 def without_login(refused_url: str) -> str:

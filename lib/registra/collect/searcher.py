@@ -1,6 +1,5 @@
 """Paging through the results of queries, within a budget of requests and without asking for anything twice."""
 
-import contextlib
 import logging
 import time
 from collections import defaultdict
@@ -11,7 +10,7 @@ from typing import Any
 
 import requests
 
-from registra.collect.addresses import host_of, requestable
+from registra.collect.addresses import host_of, only_requestable
 from registra.collect.client import user_agent
 from registra.collect.options import SearchOptions
 from registra.collect.providers import MAX_PAGES, Provider, Results
@@ -98,11 +97,7 @@ class Searcher:
         return row
 
     def _wanted(self, urls: list[str]) -> list[str]:
-        wanted = []
-        for url in urls:
-            with contextlib.suppress(ValueError):
-                wanted.append(requestable(url))
-        return [url for url in dict.fromkeys(wanted) if not f".{host_of(url)}".endswith(self._excluded)]
+        return [url for url in only_requestable(urls) if not f".{host_of(url)}".endswith(self._excluded)]
 
     def _ask(self, session: requests.Session, query: str, page: int) -> Results | None:
         """None, once the budget is spent."""

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from registra.collect.addresses import MAX_URL_LENGTH, requestable, without_login
 from registra.collect.attempts import Kind
@@ -23,23 +23,21 @@ log = logging.getLogger(__name__)
 
 def read_seeds(sources: Iterable[str]) -> dict[str, Kind]:
     """Each URL with its kind. An entry that cannot be requested stays, so that it gets its `bad_url` row."""
-    return dict(_seeds(sources))
-
-
-def _seeds(sources: Iterable[str]) -> Iterator[tuple[str, Kind]]:
+    seeds: dict[str, Kind] = {}
     for source in sources:
         if _WEB_URL.match(source):
             url, kind = _seed(source)
-            yield url, "sitemap" if url.lower().endswith(_XML) else kind
+            seeds[url] = "sitemap" if url.lower().endswith(_XML) else kind
         elif source.lower().endswith(_XML):
-            yield from _sitemap_file(source)
+            seeds |= _sitemap_file(source)
         else:
-            seeds = [_seed(entry) for _, entry in read_list(source, URL_HEADERS)]
-            if not seeds:
+            listed = dict(_seed(entry) for _, entry in read_list(source, URL_HEADERS))
+            if not listed:
                 log.warning("%s lists no URL", source)
-            elif not any(_WEB_URL.match(url) for url, _ in seeds):
+            elif not any(map(_WEB_URL.match, listed)):
                 raise UsageError(f"{source} holds no http or https URL: give one a line, or a column named url")
-            yield from seeds
+            seeds |= listed
+    return seeds
 
 
 def _seed(entry: str) -> tuple[str, Kind]:
@@ -50,11 +48,10 @@ def _seed(entry: str) -> tuple[str, Kind]:
     return url, "sitemap" if _SITEMAP_URL.fullmatch(url, url.rindex("/", 0, len(url.partition("?")[0]))) else "page"
 
 
-def _sitemap_file(path: str) -> Iterator[tuple[str, Kind]]:
+def _sitemap_file(path: str) -> dict[str, Kind]:
     with open_bytes(path) as stream:
         try:
             sitemap = read_sitemap(stream.read(MAX_SITEMAP_BYTES + 1))
         except ValueError as error:
             raise UsageError(f"{path} is not a sitemap: {error}") from None
-    yield from ((url, "page") for url in sitemap.pages)
-    yield from ((url, "sitemap") for url in sitemap.sitemaps)
+    return {**dict.fromkeys(sitemap.pages, "page"), **dict.fromkeys(sitemap.sitemaps, "sitemap")}

@@ -1,6 +1,5 @@
 """Sitemaps and sitemap indexes (sitemaps.org), as XML or text, gzipped or not."""
 
-import contextlib
 import gzip
 import io
 import zlib
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from registra.collect.addresses import requestable
+from registra.collect.addresses import only_requestable
 
 # The protocol's own limit, after decompression.
 MAX_SITEMAP_BYTES = 50 * 1024 * 1024
@@ -31,7 +30,7 @@ def read_sitemap(content: bytes) -> Sitemap:
         raise ValueError("it is larger than the 50 MiB that a sitemap may be")
     content = content.removeprefix(b"\xef\xbb\xbf").lstrip()
     if content[:4].lower() == b"http":
-        return Sitemap(_requestable(content.decode(errors="replace").splitlines()), [])
+        return Sitemap(only_requestable(content.decode(errors="replace").splitlines()), [])
     try:
         root = etree.fromstring(content, etree.XMLParser(resolve_entities=False, no_network=True))
     except etree.XMLSyntaxError as error:
@@ -39,12 +38,4 @@ def read_sitemap(content: bytes) -> Sitemap:
     if etree.QName(root).localname not in ("urlset", "sitemapindex"):
         raise ValueError(f"it starts with <{etree.QName(root).localname}>, not <urlset> or <sitemapindex>")
     pages, sitemaps = ([loc.text or "" for loc in root.iterfind(f"{{*}}{tag}/{{*}}loc")] for tag in ("url", "sitemap"))
-    return Sitemap(_requestable(pages), _requestable(sitemaps))
-
-
-def _requestable(urls: list[str]) -> list[str]:
-    kept = []
-    for url in urls:
-        with contextlib.suppress(ValueError):
-            kept.append(requestable(url))
-    return list(dict.fromkeys(kept))
+    return Sitemap(only_requestable(pages), only_requestable(sitemaps))
