@@ -88,7 +88,6 @@ def test_auc_is_one_versus_rest_and_unweighted():
 
 
 def test_fasttext_starts_from_the_vectors_and_is_repeatable():
-    pytest.importorskip("fasttext")
     training = labelled([f"{word} unknown __label__0" for word in ENGLISH], "en", copies=30)
     first, second = (fasttext_probabilities(ALIGNED, training, labelled(FINNISH, "fi"), 10, seed=1) for _ in range(2))
     assert first.argmax(axis=1).tolist() == list(range(6))  # No Finnish word occurs in training.

@@ -93,10 +93,8 @@ def run_trial(study: Study, trial: Trial, device: str) -> list[Score]:
             language: fasttext_probabilities(study.vectors, texts, study.test[language], study.options.epochs, seed)
         }
     else:
-        encoded, quietly = (
-            texts.select(["words", "label"]),
-            partial(train, report=lambda metrics, step: None, device=device),
-        )
+        encoded = texts.select(["words", "label"])
+        quietly = partial(train, report=lambda metrics, step: None, device=device)
         model, _ = fit_cnn(study.vectors, encoded, encoded[:0], study.options, seed, quietly)
         tested_on = [study.target] if study.target in trial.languages else [study.source, study.target]
         found = {language: model.score(word_rows(study.test[language])) for language in tested_on}

@@ -2,25 +2,16 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
+import fasttext
 import numpy as np
 import pyarrow as pa
 
-from registra.errors import RegistraError
 from registra.register.cnn.vectors import Vectors, tagged, tokenise
 from registra.register.scheme import PAPER_CLASSES
 
 _LABEL = "__label__"
 _END_OF_LINE = "</s>"
-
-
-def import_fasttext() -> Any:
-    try:
-        import fasttext
-    except ImportError:
-        raise RegistraError("the fastText baseline needs its library: pip install 'registra[fasttext]'") from None
-    return fasttext
 
 
 def fasttext_probabilities(vectors: Vectors, training: pa.Table, test: pa.Table, epochs: int, seed: int) -> np.ndarray:
@@ -34,7 +25,7 @@ def fasttext_probabilities(vectors: Vectors, training: pa.Table, test: pa.Table,
         labelled = zip(training["label"].to_pylist(), training_lines, strict=True)
         examples.write_text("".join(f"{_LABEL}{label} {line}\n" for label, line in labelled), encoding="utf-8")
         _initial_vectors(vectors, training_lines, test_lines, random).write(initial)
-        model = import_fasttext().train_supervised(
+        model = fasttext.train_supervised(
             input=str(examples),
             pretrainedVectors=str(initial),
             dim=vectors.matrix.shape[1],

@@ -12,7 +12,6 @@ from registra.pipelines.papers.register.cnn import auc_rows, log_texts
 from registra.pipelines.training.evaluate import dataset_name
 from registra.register.cnn.data import Splits
 from registra.register.cnn.experiment import Score, Study, prepare_study, run_trial, trials
-from registra.register.cnn.fasttext_baseline import import_fasttext
 from registra.register.cnn.results import as_markdown, curves, draw, table
 from registra.register.cnn.vectors import read_aligned, vector_files
 from registra.spark.shipping import task_device
@@ -27,7 +26,6 @@ def reproduce(job: Job, splits: Mapping[str, Splits], vectors_folder: Path, figu
         for texts in (split.train, split.test):
             if others := sorted(set(texts["language"].to_pylist()) - {language}):
                 raise UsageError(f"{dataset_name(texts)} has texts in {others[0]}, not {language}: set --languages")
-    import_fasttext()
     options, seed = job.settings.cnn, job.settings.seed
     files = vector_files(vectors_folder, required=splits)
     vectors = read_aligned({language: files[language] for language in splits}, options.vocabulary)
