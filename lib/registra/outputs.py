@@ -4,6 +4,7 @@ Each output gets a hidden record of what was written: `.NAME.registra` beside a 
 is Registra's while it matches its record, on whichever machine. Once it is edited or replaced, it is the user's.
 """
 
+import hashlib
 import io
 import json
 import os
@@ -22,7 +23,6 @@ from registra.sources.streams import COMPRESSION_SUFFIXES, filesystem
 
 RECORD = ".registra"
 _DRAFT_FOLDER = ".registra.draft"
-_BLOCK = 1 << 22
 _WAY_OUT = "name another output, or move or delete it yourself"
 
 Location = str | Path
@@ -67,11 +67,8 @@ class _Place:
         """An object store's own checksum saves downloading the file."""
         if checksum := self.store.info(self.path).get("ETag"):
             return str(checksum)
-        digest = xxhash.xxh3_128()
         with self.store.open(self.path, "rb") as file:
-            while block := file.read(_BLOCK):
-                digest.update(block)
-        return digest.hexdigest()
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def check_place(output: Location, inputs: Iterable[Location | None] = ()) -> None:

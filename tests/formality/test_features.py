@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registra.formality import features
-from registra.formality.features import FEATURES, Featurizer
+from registra.formality.features import Featurizer
+from registra.formality.features_table import FEATURES
 from registra.formality.tokens import split
 
 each_feature = pytest.mark.parametrize("feature", FEATURES, ids=lambda feature: feature.name)

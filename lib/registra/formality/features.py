@@ -8,8 +8,6 @@ from registra.formality.features_table import FEATURE_VERSION, FEATURES
 from registra.formality.lexicon import Lexicon
 from registra.formality.tokens.batch import Index, Tokens, Vocabulary
 
-__all__ = ["FEATURES", "Featurizer"]
-
 _BLOCK_CHARACTERS = 600_000
 """Texts are taken in blocks whose arrays fit in the processor's cache."""
 _REMEMBERED = 500_000

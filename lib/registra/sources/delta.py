@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+import pyarrow as pa
+
 from registra.errors import UsageError
 from registra.sources.records import Frame, Reject
 
@@ -40,7 +43,6 @@ class DeltaFile:
 
 def delta_files(uri: str) -> Iterator[tuple[str, int, DeltaFile]]:
     """The URI and size of each data file of the table's latest version."""
-    import pyarrow as pa
     from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
@@ -63,9 +65,6 @@ def delta_files(uri: str) -> Iterator[tuple[str, int, DeltaFile]]:
 
 
 def _live_rows(table: Any) -> dict[str, bytes]:
-    import numpy as np
-    import pyarrow as pa
-
     live = {}
     for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
         for file, kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):

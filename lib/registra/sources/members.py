@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from isal import isal_zlib
@@ -98,12 +99,10 @@ def _next_member(stored: Stream, offset: int, size: int) -> int:
             offset += BLOCK
             continue
         offset += found
-        try:
+        with suppress(BadRecord):
             # A false start may have a header without end, and must not be followed through the whole file.
             if starts_record(_Member(stored, offset, offset + BLOCK // 8).stream(size).readline(BLOCK)):
                 return offset
-        except BadRecord:
-            pass
         offset += 1
     return size
 

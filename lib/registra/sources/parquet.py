@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from registra.sources.records import BadRecord, Frame, Reason, Reject, too_large
 from registra.sources.streams import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION, Stream
 
 if TYPE_CHECKING:
-    import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
 _BATCH_BYTES = 4 << 20
@@ -26,8 +27,6 @@ def parquet_frames(
     choose: Callable[[Sequence[str]], Sequence[str]] = list,
 ) -> Iterator[Frame | Reject]:
     """The rows from `start` up to `end`, counted from 0. Only the columns that `choose` picks are read."""
-    import pyarrow as pa
-
     file = _open(stream, limit)
     sizes, columns = _group_rows(file), choose(file.schema_arrow.names)
     for group, (row, size) in enumerate(zip(accumulate(sizes, initial=0), sizes, strict=False)):
@@ -73,7 +72,6 @@ def row_cuts(stream: Stream, limit: int, target_bytes: int) -> Iterator[tuple[in
 
 
 def _open(stream: Stream, limit: int) -> "ParquetFile":
-    import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     source: Any = stream
@@ -98,7 +96,7 @@ def _group_rows(file: "ParquetFile") -> list[int]:
     return [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
 
 
-def _batch_frames(batch: "pa.RecordBatch", position: int, limit: int) -> Iterator[Frame | Reject]:
+def _batch_frames(batch: pa.RecordBatch, position: int, limit: int) -> Iterator[Frame | Reject]:
     try:
         rows = batch.to_pylist() if batch.nbytes <= limit else None
         problem = too_large(limit)

@@ -89,8 +89,8 @@ class BadRecord(Exception):
         super().__init__(detail)
         self.reason = reason
 
-    def at(self, position: int, source_id: str | None = None, url: str | None = None) -> Reject:
-        return Reject(position, self.reason, valid_unicode(str(self)), source_id, url)
+    def at(self, position: int, url: str | None = None) -> Reject:
+        return Reject(position, self.reason, valid_unicode(str(self)), url=url)
 
 
 def too_large(limit: int) -> BadRecord:

@@ -16,7 +16,7 @@ from registra.sources.options import MAX_RECORD_BYTES
 from registra.sources.readers import Delimited, Table, reader_class
 from registra.sources.records import BadRecord, Frame, Reject, bad_encoding, too_large
 from registra.sources.streams import Stream, encoding_of, is_decoded, open_bytes
-from registra.sources.workbooks import table_lines
+from registra.sources.workbooks import sheet_lines
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
@@ -67,7 +67,7 @@ def read_rows(path: str | PathLike[str], columns: Columns, required: Sequence[st
             raise missing(str(path), str(error), absent or list(columns)[:1]) from None
 
 
-def read_list(path: str | PathLike[str], headers: Sequence[str] = ()) -> Iterator[tuple[int, str]]:
+def read_list(path: str | PathLike[str], headers: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The line and value of each entry of a list: one a line, or the column of a table that has one of `headers`.
 
     Blank lines and lines that start with # are skipped.
@@ -77,13 +77,13 @@ def read_list(path: str | PathLike[str], headers: Sequence[str] = ()) -> Iterato
         is_sheet = reader is Delimited
         is_table = issubclass(reader, Table) and not is_sheet
         encoding = encoding_of(stream, "utf-8")
-        lines = table_lines(stream, encoding, MAX_RECORD_BYTES)
+        lines = chain.from_iterable(sheet_lines(stream, encoding, MAX_RECORD_BYTES))
         top = [] if is_table else list(islice(lines, MAX_TITLE_LINES + 1))
         written = [line for line in top if line and line.strip(",;\t\n ") and not line.startswith("#")]
         # A header may start with the # of its row numbers.
         titles = (line for line in top if line and not line.startswith("# "))
         cells = (cell.strip('"\n ') for line in titles for cell in re.split(r"[,;\t|]", line))
-        if headers and (is_table or match_columns(cells, {"value": headers}) or _has_columns(written, is_sheet)):
+        if is_table or match_columns(cells, {"value": headers}) or _has_columns(written, is_sheet):
             rows = read_rows(path, {headers[0]: headers}, headers[:1])
             entries: Iterator[tuple[int, str | None]] = ((row.line, row[headers[0]]) for row in rows)
         else:

@@ -14,10 +14,7 @@ from registra.sources.options import IngestOptions, ReadOptions, RedditOptions
 from registra.sources.pseudonyms import KEY_VARIABLE, pseudonym_key
 from registra.sources.readers import Reader, Split, reader_class
 from registra.sources.records import BadRecord, Frame, Reason, Record, Reject, UnreadableInput
-from registra.sources.streams import (
-    open_stored,
-    stored_size,
-)
+from registra.sources.streams import open_stored, stored_size
 
 # A file that opens with this many such rejects, or has nothing else, is not what its name says.
 _PROBE_RECORDS = 100

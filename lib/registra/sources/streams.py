@@ -8,7 +8,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -103,8 +103,8 @@ def decompressed(stored: Stream) -> Iterator[Stream]:
 
 @contextmanager
 def open_bytes(uri: str) -> Iterator[Stream]:
-    with ExitStack() as stack:
-        yield stack.enter_context(decompressed(stack.enter_context(open_stored(uri))))
+    with open_stored(uri) as stored, decompressed(stored) as stream:
+        yield stream
 
 
 class Expansion(io.RawIOBase):

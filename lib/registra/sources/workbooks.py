@@ -4,7 +4,6 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 from registra.sources.cells import cell_text
@@ -19,11 +18,6 @@ _MAX_ROWS = 1 << 20  # Excel's own limit
 def is_workbook(stream: Stream) -> bool:
     """Any other zip has been unpacked by now."""
     return stream.peek(4).startswith(ZIP_MAGIC)
-
-
-def table_lines(stream: Stream, encoding: str, limit: int) -> Iterator[str | None]:
-    """The lines of all the sheets, one after the other."""
-    return chain.from_iterable(sheet_lines(stream, encoding, limit))
 
 
 def sheet_lines(stream: Stream, encoding: str, limit: int) -> list[Iterator[str | None]]:
