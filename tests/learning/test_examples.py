@@ -43,6 +43,8 @@ def answers(path, answer=None):
         ("labels", ['["a"]', '["b"]'], [("a",), ("b",)]),
         ("score", ["0", "1", "1.0"], [("0",), ("1",), ("1",)]),
         ("label", ["0", "1", "2"], [("0",), ("1",), ("2",)]),
+        ("label", ["0,0", "1,0"], [("0",), ("1",)]),
+        ("label", ["12,5 %", "100%"], [0.125, 1]),
         ("rating", ["1", "3", "5"], [1, 3, 5]),
         ("label", ["0,5", "-1,250", "2", "1 000,5"], [0.5, -1.25, 2, 1000.5]),
         ("label", ["0.5", "1,250", "1,000.5", "1e-3"], [0.5, 1250, 1000.5, 0.001]),
@@ -56,6 +58,11 @@ def test_the_answer_is_what_the_cells_suggest(tmp_path, header, cells, expected,
 def test_json_values_are_read_like_cells_and_a_given_answer_overrules(tmp_path):
     (path := tmp_path / "a.jsonl").write_text("".join(json.dumps({"text": "t", "label": n}) + "\n" for n in (0, 1, 2)))
     assert answers(path, Answer.NUMBER) == [0, 1, 2]
+
+
+def test_a_language_is_a_code_or_a_name(tmp_path):
+    path = write(tmp_path / "a.csv", [["text", "label", "lang"], ["t", "a", "pt-BR"], ["u", "a", "French"]])
+    assert [each.language for each in task_named("topic").method.read([path])] == ["pt", "fr"]
 
 
 def test_a_word_among_numbers_is_refused_with_its_line(tmp_path):

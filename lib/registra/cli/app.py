@@ -34,13 +34,13 @@ model_option = click.option(
 
 class TaskGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in self.commands or cmd_name.startswith("-"):
-            return self.commands.get(cmd_name)
         name = cmd_name.lower()
+        if name in self.commands or name.startswith("-"):
+            return self.commands.get(name)
         for known in self.commands.keys() - {OWN_TASK}:
             is_like = sorted(name) == sorted(known) or SequenceMatcher(None, name, known).ratio() > 0.85
             # formality2 and my_style are names of their own.
-            if is_like and (known not in name or name in (known, f"{known}s")):
+            if is_like and (known not in name or name == f"{known}s"):
                 ctx.fail(f"did you mean {known}? A task of your own needs a name that is less like it than {cmd_name}")
         return self.commands[OWN_TASK]
 

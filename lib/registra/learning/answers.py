@@ -25,8 +25,8 @@ def infer_answer(cells: Sequence[str], is_number_header: bool) -> Answer:
     numbers = [number for number in map(parse, cells) if number is not None]
     is_class_id = len(set(numbers)) <= (2 if is_number_header else _MOST_CLASS_IDS)
     # A few cells that are no numbers are mistakes, which the reader then points out.
-    if len(numbers) > 0.9 * len(cells) and not (is_class_id and all(number.is_integer() for number in numbers)):
-        return Answer.NUMBER
+    if len(numbers) > 0.9 * len(cells):
+        return Answer.ONE_LABEL if is_class_id and all(number.is_integer() for number in numbers) else Answer.NUMBER
     split = _splitter(cells)
     lists = {label_key(cell): split(cell) for cell in cells}
     uses = Counter(label_key(label) for labels in lists.values() for label in set(labels))
@@ -68,7 +68,7 @@ def label_key(label: str) -> str:
 
 def _tidy(label: str) -> str:
     """Some programs write the class id 1 as 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(unicodedata.normalize("NFC", label).split()))
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(unicodedata.normalize("NFC", label).split()))
 
 
 def _is_list(cell: str) -> bool:
@@ -98,15 +98,16 @@ def _splitter(cells: Sequence[str]) -> Callable[[str], list[str]]:
 def _number_parser(cells: Sequence[str]) -> Callable[[str], float | None]:
     """The other cells tell whether 1,250 has a decimal comma. With no such cell, its one mark is a decimal one."""
     clear = (cell for cell in cells if not re.fullmatch(r"[-+]?[1-9]\d{0,2}[,.]\d{3}", cell))
-    decimal_marks = {found[1] for cell in clear if (found := re.search(r"([,.])\d+$", cell))}
+    decimal_marks = {found[1] for cell in clear if (found := re.search(r"([,.])\d+\s?%?$", cell))}
 
     def parse(cell: str) -> float | None:
-        cell = cell.replace("−", "-")
+        divisor = 100 if cell.endswith("%") else 1
+        cell = cell.removesuffix("%").strip().replace("−", "-")
         if grouped := _THOUSANDS.fullmatch(cell):
             mark = grouped["mark"]
             is_decimal = mark in ",." and len(re.findall("[,.]", cell)) == 1 and mark in (decimal_marks or ",.")
             cell = cell if is_decimal else cell.replace(mark, "")
         cell = cell.replace(",", ".")
-        return float(cell) if _NUMBER.fullmatch(cell) else None
+        return float(cell) / divisor if _NUMBER.fullmatch(cell) else None
 
     return parse

@@ -156,7 +156,8 @@ def _split(cell: str | None) -> str | None:
 
 
 def _language(cell: str | None) -> str | None:
-    language = cell and iso_code(cell)
-    if language and language not in known_languages():
-        raise ValueError(f"unknown language {language[:20]!r}: use a code such as fr")
-    return language
+    if not cell or iso_code(cell) in known_languages():
+        return cell and iso_code(cell)
+    if not (named := [code for code, name in known_languages().items() if name == cell.lower()]):
+        raise ValueError(f"unknown language {cell[:20]!r}: use a code such as fr")
+    return named[0]
