@@ -1,4 +1,4 @@
-"""Each script of jobs/ under spark-submit, on the cluster, S3 and MLflow. A class shares one lake, in order."""
+"""Each script of jobs/ under spark-submit, on the cluster, S3 and MLflow."""
 
 import gzip
 import json
@@ -41,11 +41,16 @@ def test_every_script_runs_its_command_and_is_submitted_here():
 
 
 @pytest.fixture
-def job(request, cluster, mlflow_server):
+def lake(request):
+    return request.node.name
+
+
+@pytest.fixture
+def job(lake, cluster, mlflow_server):
     def submit(name, *arguments, options=()):
         settings = [f"--set={key}={value}" for key, value in (SETTINGS | {"tracking.uri": mlflow_server}).items()]
         options = ["--conf=spark.sql.shuffle.partitions=2", *options]
-        done = cluster.job(name, *arguments, f"--lake=s3://corpus/{request.cls.lake}", *settings, options=options)
+        done = cluster.job(name, *arguments, f"--lake=s3://corpus/{lake}", *settings, options=options)
         return json.loads(done.stdout.splitlines()[-1])
 
     return submit
@@ -67,91 +72,70 @@ def web(tmp_path_factory):
 
 
 @pytest.mark.long
-class TestWebCorpus:
-    lake = "web"
+def test_a_web_corpus_from_lexicon_to_forgetting(lake, job, s3, web, make, tmp_path):
+    entries = [
+        {"word": word, "lang_code": "fr", "pos": "noun", "senses": [{"glosses": ["..."], "tags": [tag]}]}
+        for tag, words in WORDS.items()
+        for word in words
+    ]
+    s3.files.pipe("corpus/words.jsonl.gz", gzip.compress("\n".join(map(json.dumps, entries)).encode()))
+    assert job("lexicon", "s3://corpus/words.jsonl.gz")["lists"]["casual"]["words"] == 3
 
-    def test_lexicon(self, job, s3):
-        entries = [
-            {"word": word, "lang_code": "fr", "pos": "noun", "senses": [{"glosses": ["..."], "tags": [tag]}]}
-            for tag, words in WORDS.items()
-            for word in words
-        ]
-        s3.files.pipe("corpus/words.jsonl.gz", gzip.compress("\n".join(map(json.dumps, entries)).encode()))
-        assert job("lexicon", "s3://corpus/words.jsonl.gz")["lists"]["casual"]["words"] == 3
+    assert job("search", f"--set=search.endpoint={web}")["tables"]["search_hits"] >= 6
 
-    def test_search(self, job, web):
-        assert job("search", f"--set=search.endpoint={web}")["tables"]["search_hits"] >= 6
+    assert job("crawl")["outcomes"] == {"fetched": 6}
 
-    def test_crawl(self, job, web):
-        assert job("crawl")["outcomes"] == {"fetched": 6}
+    s3.files.put(f"{ROOT}/docs/sample/texts/", "corpus/inbox", recursive=True)
+    make("dist", f"DIST={tmp_path}")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    # These executors have only Python.
+    options = [f"--archives={tmp_path}/packages.tar.gz#packages", "--conf=spark.executorEnv.PYTHONPATH=packages"]
+    options += [f"--conf=spark.pyspark.python={tmp_path}/bare/bin/python"]
+    options += ["--conf=spark.pyspark.driver.python=python"]
+    assert job("refresh", "--set=refresh.inputs=s3://corpus/inbox", options=options)["tables"]["corpus"] == 16
 
-    def test_refresh_on_executors_that_have_only_python(self, job, make, s3, tmp_path):
-        s3.files.put(f"{ROOT}/docs/sample/texts/", "corpus/inbox", recursive=True)
-        make("dist", f"DIST={tmp_path}")
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-        options = [f"--archives={tmp_path}/packages.tar.gz#packages", "--conf=spark.executorEnv.PYTHONPATH=packages"]
-        options += [f"--conf=spark.pyspark.python={tmp_path}/bare/bin/python"]
-        options += ["--conf=spark.pyspark.driver.python=python"]
-        assert job("refresh", "--set=refresh.inputs=s3://corpus/inbox", options=options)["tables"]["corpus"] == 16
+    assert job("run", "s3://corpus/inbox")["new"] == {}
 
-    def test_run_finds_nothing_new(self, job):
-        assert job("run", "s3://corpus/inbox")["new"] == {}
+    version = job("self-train", "--seed=sample/seed.jsonl")["model_version"]
+    assert s3.files.exists(f"corpus/{lake}/_models/{version}/model.json")
 
-    def test_self_train(self, job, s3):
-        version = job("self-train", "--seed=sample/seed.jsonl")["model_version"]
-        assert s3.files.exists(f"corpus/{self.lake}/_models/{version}/model.json")
+    assert job("promote", "shipped", "--task=formality", "--force")["task"] == "formality"
 
-    def test_promote(self, job):
-        assert job("promote", "shipped", "--task=formality", "--force")["task"] == "formality"
+    tagged = job("tag", "s3://corpus/inbox/texts.jsonl", "--output=s3://corpus/tags")
+    assert (tagged["rows"], tagged["unreadable"]) == (11, [])
 
-    def test_tag(self, job):
-        tagged = job("tag", "s3://corpus/inbox/texts.jsonl", "--output=s3://corpus/tags")
-        assert (tagged["rows"], tagged["unreadable"]) == (11, [])
+    job("report", f"--output={tmp_path}/report.html")
+    assert "casual" in (tmp_path / "report.html").read_text()
 
-    def test_report(self, job, tmp_path):
-        job("report", f"--output={tmp_path}/report.html")
-        assert "casual" in (tmp_path / "report.html").read_text()
+    assert job("forget", f"--url={web}/0.html")["deleted"]["documents"] == 1
 
-    def test_forget(self, job, web):
-        assert job("forget", f"--url={web}/0.html")["deleted"]["documents"] == 1
-
-    def test_maintain(self, job):
-        assert "runs" in job("maintain")["compacted"]
+    assert "runs" in job("maintain")["compacted"]
 
 
 @pytest.mark.long
-class TestStyle:
-    lake = "style"
+def test_style_from_triplets_to_vectors(lake, job, s3, tmp_path):
+    comments = runpy.run_path(str(ROOT / "tests" / "style" / "conftest.py"))["forum_comments"]()
+    names = {"doc_id": "id", "author": "author", "text": "body", "thread_id": "link_id", "community": "subreddit"}
+    rows = [{name: one[key] for name, key in names.items()} | {"language": "xx", "batch": 1} for one in comments]
+    Lake(tmp_path).append_rows(DOCUMENTS, rows, Mark(INGEST, 1))
+    s3.files.put(f"{tmp_path}/", f"corpus/{lake}", recursive=True)
+    assert sum(split["authors"] for split in job("triplets").values()) == 60
 
-    def test_triplets(self, job, s3, tmp_path):
-        comments = runpy.run_path(str(ROOT / "tests" / "style" / "conftest.py"))["forum_comments"]()
-        names = {"doc_id": "id", "author": "author", "text": "body", "thread_id": "link_id", "community": "subreddit"}
-        rows = [{name: one[key] for name, key in names.items()} | {"language": "xx", "batch": 1} for one in comments]
-        Lake(tmp_path).append_rows(DOCUMENTS, rows, Mark(INGEST, 1))
-        s3.files.put(f"{tmp_path}/", f"corpus/{self.lake}", recursive=True)
-        assert sum(split["authors"] for split in job("triplets").values()) == 60
+    assert job("train", "style")["runs"][0]["scores"]["test/random"]["accuracy"] > 0.7
 
-    def test_train_on_two_executors(self, job):
-        assert job("train", "style")["runs"][0]["scores"]["test/random"]["accuracy"] > 0.7
+    assert job("evaluate", "style")["scores"]["test/random"]["accuracy"] > 0.7
 
-    def test_evaluate(self, job):
-        assert job("evaluate", "style")["scores"]["test/random"]["accuracy"] > 0.7
-
-    def test_embed(self, job):
-        assert job("embed")["embedded"] == 720
+    assert job("embed")["embedded"] == 720
 
 
 @pytest.mark.long
 @pytest.mark.skipif(SPARK_LINE != "3.5", reason="Spark NLP is tested on Spark 3.5")
-class TestAnnotation:
-    lake = "annotated"
-
-    def test_annotate(self, job, s3, tmp_path):
-        row = {"text": "Le chat dort. La marquise sort.", "language": "fr", "word_count": 6}
-        Lake(tmp_path).append_rows(CORPUS, [row | {"doc_id": name} for name in "abc"])
-        s3.files.put(f"{tmp_path}/", f"corpus/{self.lake}", recursive=True)
-        packages, excluded = nlp_jars(neural=False).values()
-        options = [f"--packages={delta_jar()},{s3_jar()},{packages}", f"--exclude-packages={excluded}"]
-        files = [f"--treebank={ROOT}/tests/annotation/tiny.conllu", f"--output={tmp_path}/out.conllu"]
-        sentences = job("annotate", *files, "--language=fr", options=options)["new"]["sentences"]
-        assert (tmp_path / "out.conllu").read_text().count("# sent_id") == sentences == 6
+def test_annotation(lake, job, s3, tmp_path):
+    row = {"text": "Le chat dort. La marquise sort.", "language": "fr", "word_count": 6}
+    Lake(tmp_path).append_rows(CORPUS, [row | {"doc_id": name} for name in "abc"])
+    s3.files.put(f"{tmp_path}/", f"corpus/{lake}", recursive=True)
+    packages, excluded = nlp_jars(neural=False).values()
+    options = [f"--packages={delta_jar()},{s3_jar()},{packages}", f"--exclude-packages={excluded}"]
+    files = [f"--treebank={ROOT}/tests/annotation/tiny.conllu", f"--output={tmp_path}/out.conllu"]
+    sentences = job("annotate", *files, "--language=fr", options=options)["new"]["sentences"]
+    assert (tmp_path / "out.conllu").read_text().count("# sent_id") == sentences == 6

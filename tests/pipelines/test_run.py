@@ -1,4 +1,4 @@
-"""The life of one lake, in order: a first run that is killed twice, reruns, a refresh, promotion and forgetting."""
+"""The life of one lake, as one test in named steps: two kills, reruns, a refresh, promotion and forgetting."""
 
 import json
 import shutil
@@ -29,7 +29,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("à part") / "mes données"
     shutil.copytree(ROOT / "docs" / "sample" / "texts", home / "in")
@@ -55,8 +55,34 @@ def versions(home):
     return {name: delta.version() for name, delta in Lake(home / "lake").tables().items() if name != "runs"}
 
 
+def test_the_parent_run_shows_the_registered_model_and_not_a_dropped_round(registra, home, tmp_path, monkeypatch):
+    shared = ["--lake", tmp_path / "lake", *SETTINGS, "--set=models.registers=none", "--set=duplicates.enabled=false"]
+    monkeypatch.setattr(self_train.loop, "accuracy", lambda *_, scores=[0.25, 0.75]: scores.pop())
+    outcome = registra("run", home / "in" / "texts.jsonl", "--seed", SEED, *shared)
+    assert "round 2: dev accuracy 0.250, worse, so dropped" in outcome.err
+
+    [model] = Lake(tmp_path / "lake").rows("models", round=None, task="formality")
+    client = mlflow.MlflowClient(*[f"sqlite:///{tmp_path}/lake/mlflow.db"] * 2)
+    shown = client.get_run(model["mlflow_run_id"]).data.metrics
+    assert (shown["dev_accuracy"], shown["kept"], shown["best_round"]) == (0.75, 1, 1)
+    assert model["metrics"].items() <= shown.items()
+
+
 @pytest.mark.spark35
-def test_the_main_job_survives_kills_and_labels_the_corpus(home, command, query, monkeypatch):
+def test_the_life_of_a_lake(home, command, query, monkeypatch, notebook, read_alike):
+    the_main_job_survives_kills_and_labels_the_corpus(home, command, query, monkeypatch)
+    a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query)
+    the_same_command_again_changes_no_table(home, command)
+    only_new_and_changed_files_are_read_and_an_unreadable_one_is_named(home, command, query)
+    the_notebook_and_other_engines_read_the_lake(home, notebook, read_alike)
+    maintain_leaves_one_file_a_table_and_every_row(home, command, query)
+    after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_labels_stay(home, command, query)
+    a_forgotten_site_leaves_no_trace_and_does_not_come_back(home, command, query)
+    other_engines_read_what_maintain_and_forget_left(home, read_alike)
+    the_check_notices_a_lost_row(home, command)
+
+
+def the_main_job_survives_kills_and_labels_the_corpus(home, command, query, monkeypatch):
     append_rows, update_model = Lake.append_rows, self_train.update_model
 
     def die_before_the_batch_is_done(lake, table, *rest):
@@ -101,8 +127,7 @@ def test_the_main_job_survives_kills_and_labels_the_corpus(home, command, query,
     assert polars.read_delta(str(home / "lake" / "corpus")).height == 29
 
 
-@pytest.mark.spark35
-def test_a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query):
+def a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query):
     [(version, parent)] = query("SELECT model_version, mlflow_run_id FROM models WHERE promoted_at IS NOT NULL")
     client = mlflow.MlflowClient(*[f"sqlite:///{home}/lake/mlflow.db"] * 2)
     children = client.search_runs([client.get_run(parent).info.experiment_id], f"tags.mlflow.parentRunId = '{parent}'")
@@ -131,28 +156,13 @@ def test_a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query
     assert served.predict([SECRET])[0]["label"] == "casual"
 
 
-def test_the_parent_run_shows_the_registered_model_and_not_a_dropped_round(registra, home, tmp_path, monkeypatch):
-    shared = ["--lake", tmp_path / "lake", *SETTINGS, "--set=models.registers=none", "--set=duplicates.enabled=false"]
-    monkeypatch.setattr(self_train.loop, "accuracy", lambda *_, scores=[0.25, 0.75]: scores.pop())
-    outcome = registra("run", home / "in" / "texts.jsonl", "--seed", SEED, *shared)
-    assert "round 2: dev accuracy 0.250, worse, so dropped" in outcome.err
-
-    [model] = Lake(tmp_path / "lake").rows("models", round=None, task="formality")
-    client = mlflow.MlflowClient(*[f"sqlite:///{tmp_path}/lake/mlflow.db"] * 2)
-    shown = client.get_run(model["mlflow_run_id"]).data.metrics
-    assert (shown["dev_accuracy"], shown["kept"], shown["best_round"]) == (0.75, 1, 1)
-    assert model["metrics"].items() <= shown.items()
-
-
-@pytest.mark.spark35
-def test_the_same_command_again_changes_no_table(home, command):
+def the_same_command_again_changes_no_table(home, command):
     before = versions(home)
     assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {}
     assert versions(home) == before
 
 
-@pytest.mark.spark35
-def test_only_new_and_changed_files_are_read_and_an_unreadable_one_is_named(home, command, query):
+def only_new_and_changed_files_are_read_and_an_unreadable_one_is_named(home, command, query):
     texts = home / "in" / "texts.jsonl"
     texts.write_text(texts.read_text().replace("La marquise", "La duchesse"))
     (home / "in" / "2024").mkdir()
@@ -176,14 +186,14 @@ def test_only_new_and_changed_files_are_read_and_an_unreadable_one_is_named(home
     assert command("status", "--check").status == 0
 
 
-def test_the_notebook_and_other_engines_read_the_lake(home, notebook, read_alike):
+def the_notebook_and_other_engines_read_the_lake(home, notebook, read_alike):
     shown = notebook("explore", home / "lake", standing="dict(standing.values.tolist())", labels="list(examples.label)")
     assert shown["standing"] == {"in the corpus": 29, "copy": 2, "replaced": 1}
     assert shown["figures"] == 4 and {"casual", "neutral", "formal"} <= set(shown["labels"])
     read_alike(home / "lake", "run")
 
 
-def test_maintain_leaves_one_file_a_table_and_every_row(home, command, query):
+def maintain_leaves_one_file_a_table_and_every_row(home, command, query):
     before = query("SELECT doc_id, formality FROM corpus ORDER BY 1")
     assert "segments" in json.loads(command("maintain", "--keep-hours", 0).out)["compacted"]
     assert len(list((home / "lake" / "segments").glob("*.parquet"))) == 1
@@ -191,7 +201,7 @@ def test_maintain_leaves_one_file_a_table_and_every_row(home, command, query):
     assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {}
 
 
-def test_after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_labels_stay(home, command, query):
+def after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_labels_stay(home, command, query):
     before, [(labels,)] = versions(home), query("SELECT count(*) FROM labels")
     assert command("promote", "shipped", "--task", "formality", "--force").status == 0
     assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {"labels": 29}
@@ -207,7 +217,7 @@ def test_after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_l
     assert confidence == pytest.approx(load_model("formality").predict([SECRET])[0].confidence, abs=1e-3)
 
 
-def test_a_forgotten_site_leaves_no_trace_and_does_not_come_back(home, command, query):
+def a_forgotten_site_leaves_no_trace_and_does_not_come_back(home, command, query):
     [(forgotten,)] = query("SELECT doc_id FROM documents WHERE domain = 'blog.example.org'")
     [(learned,)] = query(f"SELECT count(*) FROM labels WHERE round = 1 AND doc_id = '{forgotten}'")
     outcome = command("forget", "--domain", "Example.org")
@@ -226,11 +236,11 @@ def test_a_forgotten_site_leaves_no_trace_and_does_not_come_back(home, command, 
     assert command("status", "--check").status == 0
 
 
-def test_other_engines_read_what_maintain_and_forget_left(home, read_alike):
+def other_engines_read_what_maintain_and_forget_left(home, read_alike):
     read_alike(home / "lake", "forget", Lake(home / "lake").tables())
 
 
-def test_the_check_notices_a_lost_row(home, command):
+def the_check_notices_a_lost_row(home, command):
     Lake(home / "lake").delta("documents").delete("dataset = 'market'")
     outcome = command("status", "--check")
     assert outcome.status == 1

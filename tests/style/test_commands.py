@@ -1,4 +1,4 @@
-"""The style commands on one lake, in the order in which a user runs them."""
+"""The style commands, as a user runs them."""
 
 import json
 from pathlib import Path
@@ -13,6 +13,7 @@ from registra.pipelines.incremental import INGEST
 from registra.pipelines.papers import style as style_train
 from registra.settings import load_settings
 
+PAIRS = "informal,formal\nhoi,Goedendag.\ndoei,Tot ziens.\n"
 DUTCH = ["Ik heb m'n fiets vandaag in de stad laten staan.", "Hij heeft z'n sleutels gisteren op het werk verloren."]
 
 
@@ -24,7 +25,7 @@ def add(lake, batch, comments, language="xx"):
     Lake(lake).append_rows(DOCUMENTS, rows, Mark(INGEST, batch))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def lake(spark, comments, tmp_path_factory):
     folder = tmp_path_factory.mktemp("style")
     add(folder, 1, comments)
@@ -53,8 +54,8 @@ def test_what_cannot_work_is_refused_before_any_triplet_is_built(ask, lake):
     assert not (lake / "style_texts").exists()
 
 
-def test_from_comments_to_similar_texts(ask, lake, comments, tmp_path):
-    (tmp_path / "pairs.csv").write_text("informal,formal\nhoi,Goedendag.\ndoei,Tot ziens.\n")
+def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_path, read_alike):
+    (tmp_path / "pairs.csv").write_text(PAIRS)
     [tasks] = ask("stel", "--output", tmp_path / "stel", "--formality", tmp_path / "pairs.csv")
     assert tasks == {"contraction": {"pairs": 2, "items": 4}, "formality": {"pairs": 2, "items": 4}}
 
@@ -88,8 +89,15 @@ def test_from_comments_to_similar_texts(ask, lake, comments, tmp_path):
         ORDER BY list_cosine_similarity(a.vector, b.vector) DESC"""
     assert tables.sql(nearest)["community"].to_pylist() == ["lower", "quiet", "capitals"]
 
+    read_alike(lake, "style")
+    [forgotten] = ask("forget", "--author", Lake(lake).rows("style_authors")[0]["author"])
+    assert {"style_authors", "style_vectors"} <= set(forgotten["deleted"])
+    read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
 
-def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta, monkeypatch, notebook):
+
+def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta, monkeypatch, notebook, tmp_path):
+    (tmp_path / "pairs.csv").write_text(PAIRS)
+    ask("stel", "--output", tmp_path / "stel", "--formality", tmp_path / "pairs.csv")
     paper = {"preset": "paper", "style__encoder": tiny_roberta, "triplets__meaning": tiny_roberta}
     paper |= {"style__layers": 1, "style__epochs": 1, "style__learning_rate": 0.01, "style__batch_triplets": 16}
     launch, seeds = style_train.launch_tracked, []
@@ -126,13 +134,6 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
         assert shown["p"][effect] == pytest.approx(found["p"])
     assert shown["rho"] == pytest.approx({name: found["rho"] for name, found in report["spearman"].items()})
     assert shown["figures"] == 6
-
-
-def test_other_engines_read_the_style_tables_before_and_after_forget(ask, lake, read_alike):
-    read_alike(lake, "style")
-    [forgotten] = ask("forget", "--author", Lake(lake).rows("style_authors")[0]["author"])
-    assert {"style_authors", "style_vectors"} <= set(forgotten["deleted"])
-    read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
 
 
 def test_the_recipe_of_the_thesis_is_valid():
