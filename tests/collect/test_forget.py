@@ -5,6 +5,7 @@ import json
 import pyarrow.parquet as pq
 
 from registra.lake.store import Lake
+from registra.lake.tables.texts import DOCUMENTS
 
 POSTS = """url,author,text
 https://social.example/Ana_Zed/status/1,ana_zed,Erase my first post.
@@ -15,6 +16,8 @@ https://social.example/Ana_Zed/status/3,ana_zed,
 """
 PAGE = "<article><p>%s this page about the old mill, which stood by the river for three hundred years.</p></article>"
 COMMENT = {"id": "c1", "author": "di_zed", "body": "Erase my comment.", "subreddit": "tea", "link_id": "t3_p1"}
+# Its later version has lost its author.
+EDITED = [COMMENT | {"id": "c2", "author": name, "body": f"Erase {name[0]}."} for name in ("ed_zed", "[deleted]")]
 
 
 def test_what_is_forgotten_by_its_known_address_goes_and_stays_out(spark, site, registra, tmp_path, monkeypatch):
@@ -37,16 +40,19 @@ def test_what_is_forgotten_by_its_known_address_goes_and_stays_out(spark, site, 
 
     def collect(line_end, *paths):
         posts.write_text(POSTS + line_end)
-        dump.write_text(json.dumps(COMMENT) + line_end)
+        dump.write_text("\n".join(map(json.dumps, [COMMENT] if line_end else [COMMENT, *EDITED])) + line_end)
         command("crawl", *(web.url + path for path in paths))
         return command("run", posts, dump)
 
     collect("", "/old", "/other")
-    assert (lake.count("documents"), lake.count("rejects")) == (5, 3)
+    assert (lake.count("documents"), lake.count("rejects")) == (7, 3)
+    # As release 0.2.0 stored a row whose column of authors it did not know.
+    signed = {"doc_id": "old", "key": "old", "text": "Erase mine.", "metadata": {"author_name": "Bo_zed"}}
+    lake.append_rows(DOCUMENTS, [signed])
     urls = [f"{web.url}/old", "https://www.reddit.com/r/tea/comments/p1/green/c1/"]
     urls += [f"https://social.example/{path}" for path in ("ana_zed/status/1", "Ana_Zed/status/3")]
-    deleted = command("forget", "--author", "Bo_Zed", *(f"--url={url}" for url in urls))["deleted"]
-    assert (deleted["documents"], deleted["rejects"]) == (3, 2)
+    deleted = command("forget", "--author=Bo_Zed", "--author=ed_zed", *(f"--url={url}" for url in urls))["deleted"]
+    assert (deleted["documents"], deleted["rejects"]) == (6, 2)
     for file in (tmp_path / "lake").glob("*/*.parquet"):
         assert "Erase" not in str(pq.read_table(file).to_pydict()), file
 

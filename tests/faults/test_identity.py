@@ -14,7 +14,7 @@ import pytest
 
 from registra.cli.main import main
 from registra.lake.store import Lake, Mark
-from registra.lake.tables.records import INPUTS
+from registra.lake.tables.records import FORGOTTEN, INPUTS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.corpus.readings import version
 from registra.pipelines.incremental import INGEST
@@ -22,7 +22,9 @@ from registra.pipelines.upkeep.check import check
 from registra.settings import Settings
 from registra.shipped import SHIPPED
 from registra.sources.listing import list_inputs
+from registra.sources.pseudonyms import Pseudonyms, pseudonym_key
 from registra.stages.documents import page_key
+from registra.text.forgetting import author_digest
 
 from .material import WORDS, lines, tiny_encoder
 
@@ -65,6 +67,15 @@ CASES = {
     ),
     "a decimal point": ([{"a.jsonl": texts("1.5 kg", id=1)}, {"a.jsonl": texts("15 kg", id=1)}], ["1.5 kg", "15 kg"]),
     "tidied": ([{"a.jsonl": texts("très  bien", id=1)}, {"a.jsonl": texts("Très bien !", id=1)}], ["Très bien !"]),
+    "two people's thanks": (
+        [{"a.jsonl": texts("Merci !", id=1, author="ana") + texts("Oui", author="ana")},
+         {"a.jsonl": texts("merci", id=1, author="bo") + texts("Oui", author="bo")}],
+        ["Merci !", "merci", "Oui", "Oui"],
+    ),
+    "overwritten as the settings change": (
+        [{"a.jsonl": texts("Voir https://x.eu/lundi", id=1)}, {}, {"a.jsonl": texts("Voir https://x.eu/mardi", id=1)}],
+        ["Voir https://x.eu/lundi", "Voir https://x.eu/mardi"],
+    ),
     "corrected": (
         [{"a.jsonl": texts(long_text(1), id=1) + texts(long_text(2))},
          {"a.jsonl": texts(long_text(2, " fin.")) + texts(long_text(1, " fin."), id=1)}],
@@ -175,19 +186,27 @@ def test_changed_cells_reach_the_stored_rows_but_a_backfill_does_not(corpus):
     assert [row["metadata"]["score"] for row in corpus("a backfill")] == ["9"]
 
 
-def test_a_new_reading_replaces_the_earlier_and_leaves_no_name_behind(spark, tmp_path):
+def test_a_new_reading_replaces_the_earlier_and_leaves_no_name_behind(spark, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.delenv("REGISTRA_PSEUDONYM_KEY")
     lake, folder = Lake(tmp_path / "lake"), tmp_path / "in"
-    answers = [{"text": "Yes.", "why": "No.", "by": "Zorglub"}, {"text": "No.", "why": FRENCH, "by": "Zorglub"}]
-    lines(folder / "survey.jsonl", [*answers, {"text": "Unexplained.", "why": "", "by": ""}])
-    posts = [{"text": "Hello.", "why": "Thanks @zorglub", "by": "Zorglub"}]
+    answers = [{"text": "Yes.", "why": "No.", "pen": "Zorglub"}, {"text": "No.", "why": FRENCH, "pen": "Zorglub"}]
+    lines(folder / "survey.jsonl", [*answers, {"text": "Unexplained.", "why": "", "pen": ""}])
+    posts = [{"text": "Hello.", "why": "Thanks @zorglub", "pen": "Zorglub"}]
     lines(folder / "grows.jsonl", [row | {"text": row["why"]} for row in posts])
 
     def shown():
         return sorted(row["text"] for row in lake.rows("corpus", dataset="survey"))
 
+    lines(folder / "gone.jsonl", [{"text": "Forget me.", "why": "Forget me.", "pen": "Zorglub Junior"}])
+    # Only an executor finds that this file needs the key.
+    lines(folder / "late.jsonl", texts(*[""] * 200, why="", pen="") + texts("Late.", why="", pen="", author="Zorglub"))
     run(lake, folder)
-    lines(folder / "grows.jsonl", [{"text": "New.", "why": "New.", "by": "Ann"}, *posts])
-    run(lake, folder, settings=["ingest.text_column=why", "ingest.author_column=by"])
+    assert [row["author"] for row in lake.rows("corpus", text="Late.")] == [Pseudonyms(pseudonym_key()).of("Zorglub")]
+    # As after a `forget` that found nothing, because the lake did not know the column of authors.
+    lake.append_rows(FORGOTTEN, [{"digest": author_digest(Pseudonyms(pseudonym_key()).of("Zorglub Junior"))}])
+    lines(folder / "grows.jsonl", [{"text": "New.", "why": "New.", "pen": "Ann"}, *posts])
+    run(lake, folder, settings=["ingest.text_column=why", "ingest.author_column=pen"])
     assert shown() == [FRENCH, "No.", "Unexplained."]
     assert len(lake.rows("documents", dataset="grows")) == 2
     main(["maintain", "--keep-hours=0", "--lake", lake.uri])

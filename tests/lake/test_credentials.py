@@ -186,6 +186,10 @@ def test_those_of_an_earlier_release_are_removed_even_after_a_kill(registra, rea
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as database, database:
         database.execute("CREATE TABLE params AS SELECT 'https://h.example/train.tsv?sig=hush' AS value")
 
+    assert registra("export", "--output", tmp_path / "all.jsonl", "--lake", tmp_path).status == 0
+    shown = (tmp_path / "all.jsonl").read_text() + str(lake.sql("FROM runs, rejects").to_pylist())
+    assert "https://h.example/a.csv" in shown and "hush" not in shown
+
     with monkeypatch.context() as patch:
         patch.setattr(upkeep, "vacuum", lambda *_, **__: open(tmp_path / "missing"))  # noqa: SIM115, PTH123
         assert registra("maintain", "--lake", tmp_path).status == 1

@@ -10,11 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from registra.sources.listing import list_inputs
 from registra.sources.mentions import replace_mentions
-from registra.sources.options import IngestOptions, RedditOptions
 from registra.sources.pseudonyms import PSEUDONYM, Pseudonyms
-from registra.sources.splits import read_options
 
 PSEUDONYMS = Pseudonyms(b"k" * 32)
 ANA, BO = PSEUDONYMS.of("ana_zed"), PSEUDONYMS.of("bo_zed")
@@ -65,6 +62,12 @@ ROWS = {
     "survey": {"Comment": "fine", "Respondent Name": "Ana Zed", "Email Address": "a@zed.example", "Last name": "Zed"},
     "form": {"Comment": "fine", "Name": "Ana Zed", "Work e-mail": "a@zed.example", "note": "Ana Zed will call"},
     "panel": {"text": "fine", "RecipientEmail": "a@zed.example", "RecipientFirstName": "Zed", "IPAddress": "9090"},
+    "numbered questions": {"text": "fine", "Q7": "a@zed.example"},
+    "french form": {"texte": "bien", "Nom": "Zed", "Adresse e-mail": "a@zed.example"},
+    "german form": {"text": "gut", "Benutzername": "ana_zed", "Name": "Ana Zed", "E-Mail-Adresse": "a@zed.example"},
+    "telegram": {"text": "hi", "from": "Ana Zed", "from_id": "user9090"},
+    "hacker news": {"text": "hi", "by": "ana_zed"},
+    "magazine": {"text": "fine", "byline": "Ana Zed", "writer": "Bo Zed"},
     "mail": {"body": "fine", "from": "Ana <a@zed.example>", "to": ["b@zed.example"]},
     "news": {"text": "fine", "author": "Ana Zéd", "url": "https://news.example/by/ana-zéd/1?by=Ana%20Z%C3%A9d"},
     "html": {"html": CARD % ("bo_zed", "bo_zed"), "author": "ana_zed"},
@@ -130,7 +133,7 @@ def test_a_row_without_an_author_column_still_has_an_author(write, read):
 def test_what_is_not_about_a_person_stays(write, read):
     things = {
         "product_name": "Kettle",
-        "file_name": "a.png",
+        "file_name": "icon@2x.png",
         "name": "Tea",
         "user_rating": "4",
         "user_agent": "Lynx",
@@ -148,11 +151,6 @@ def test_what_is_not_about_a_person_stays(write, read):
     assert record.metadata == things
 
 
-def test_a_first_author_far_down_a_file_gets_the_key(write):
-    path = write("a.jsonl", '{"text": "a"}\n' * 3000 + '{"text": "b", "author": "ana_zed"}')
-    assert read_options(list_inputs([path]), IngestOptions(), RedditOptions()).key
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -161,6 +159,7 @@ def test_a_first_author_far_down_a_file_gets_the_key(write):
         "GET /user/profile, /home/u/files, /u/local/bin, node_modules/@scope/kit, npm i @types/node, icon@2x.png",
         "Add @classmethod, @Override or @pytest.fixture, and @import or @font-face at the top",
         "Write `@retry` or <code>@retry u/name</code>\n```python\n@retry\n```\n\n    @retry\n",
+        "Put @Data and @RestController on the class, and @JsonIgnore or @GetMapping on the method",
         "@retry(3)\n@timed\n@logged\ndef main(): ...",
         "楼下@老张说的没错明天再去看看",
         "https://x.com/search?q=tide https://fedex.com/track https://maps.example/place/@51.05,3.72",
@@ -190,8 +189,8 @@ def test_the_row_s_own_fields_settle_a_doubt():
     assert marked("@media 楼下@老张说的没错", listed={"media", "老张"}) == "@<media> 楼下@<老张>说的没错"
 
 
-def test_on_reddit_an_at_sign_is_no_mention():
-    assert marked("@retry, says u/bo_zed", on_reddit=True) == "@retry, says u/<bo_zed>"
+def test_on_reddit_a_capitalised_word_inside_a_line_is_no_mention():
+    assert marked("@Hana駅で @Retry, says @bo_zed", on_reddit=True) == "@<Hana>駅で @Retry, says @<bo_zed>"
 
 
 WORDS = st.sampled_from(["tide", "駅で", "a@b.example", "3 U/min", "`@x`", "/usr/u/x", "@ 5", "@media", "\n", "。"])

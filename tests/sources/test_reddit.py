@@ -109,8 +109,8 @@ def test_no_user_name_is_left_anywhere(dump, read):
 
 
 def test_an_export_of_a_few_columns_is_cleaned_like_a_dump_and_keeps_its_own(write, read, gist):
-    outcomes = read(write("a.csv", "Subreddit,Body,mood\ntea,[removed],\ntea,&gt; milk &amp; @sugar,calm\n"))
-    assert gist(outcomes) == [(2, "deleted"), (3, "> milk & @sugar")]
+    outcomes = read(write("a.csv", "Subreddit,Body,mood\ntea,[removed],\ntea,&gt; milk &amp; @Sugar,calm\n"))
+    assert gist(outcomes) == [(2, "deleted"), (3, "> milk & @Sugar")]
     assert outcomes[1].metadata == {"mood": "calm"}
 
 
@@ -146,7 +146,7 @@ def test_any_table_with_authors_gets_pseudonyms(write, read):
 def test_pseudonyms_depend_on_the_key(dump, read):
     path = dump({})
     assert read(path, key=b"one") == read(path, key=b"one") != read(path, key=b"two")
-    with pytest.raises(UnreadableInput, match="REGISTRA_PSEUDONYM_KEY"):
+    with pytest.raises(UnreadableInput, match="without a key"):
         read(path, key=None)
 
 

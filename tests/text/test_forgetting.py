@@ -36,6 +36,10 @@ def test_an_author_has_no_letter_case():
         ("https://x.com/ana/status/1234567890123456789?s=20", (None, None, "1234567890123456789"), True),
         ("https://x.com/ana/status/12", ("https://mobile.twitter.com/user_1/status/12",), True),
         ("https://x.com/ana/status/12", (None, None, "12"), False),
+        ("https://a.example/thread#post-1", ("http://www.a.example/thread/#post-1",), True),
+        ("https://a.example/thread#post-1", ("https://a.example/thread",), True),
+        ("https://a.example/thread#post-1", ("https://a.example/thread#post-2",), False),
+        ("https://a.example/thread", ("https://a.example/thread#post-2",), True),
     ],
 )
 def test_a_post_is_found_by_any_of_its_addresses(url, row, covered):

@@ -19,6 +19,7 @@ from registra.sources.streams import filesystem
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
+    from duckdb import DuckDBPyConnection
 
 FORMAT_VERSION = 2
 # For whatever makes delta-rs rewrite files. It would mark their strings as views, which Arrow cannot filter on.
@@ -169,7 +170,7 @@ class Lake:
         connection.execute("SET TimeZone = 'UTC'")
         for name in declared_tables():
             if name in query.lower():
-                connection.register(name, self.dataset(name))
+                connection.register(name, self._view(name, connection))
         try:
             result = connection.sql(query, params=parameters)
             rows = pa.table({}).to_reader() if result is None else result.to_arrow_reader(1000)
@@ -182,6 +183,17 @@ class Lake:
             if outputs:
                 connection.close()  # An attached database is only complete then.
                 record_outputs(outputs)
+
+    def _view(self, table: str, connection: "DuckDBPyConnection") -> Any:
+        """Until a job upgrades an earlier release's table, queries see it with no credentials all the same."""
+        from registra.lake.old_credentials import as_sql, changes_of, new_names
+
+        rows, delta = self.dataset(table), self.delta(table)
+        is_old = delta and format_version(delta) < FORMAT_VERSION
+        if is_old and (changes := changes_of(table, rows, new_names(self.rows("inputs")))):
+            replaced = ", ".join(f"{value} AS {column}" for column, value in as_sql(changes).items())
+            return connection.from_arrow(rows).project(f"* REPLACE ({replaced})")
+        return rows
 
 
 def format_version(delta: DeltaTable) -> int:

@@ -12,7 +12,7 @@ from registra.sources.dates import parse_time
 from registra.sources.options import IngestOptions, ReadOptions
 from registra.sources.people import People, author_of, name_of, names_in
 from registra.sources.personal import Holds, classify, is_post
-from registra.sources.pseudonyms import KEY_VARIABLE, Pseudonyms
+from registra.sources.pseudonyms import Pseudonyms
 from registra.sources.records import BadRecord, Reason, Record, Reject, UnreadableInput
 from registra.sources.reddit import RedditParser, account, as_pushshift, own_page, text_field, unescape
 
@@ -174,8 +174,7 @@ class RowParser:
         if not self._options.pseudonyms:
             return None
         if self._key is None:
-            secret = "a secret for their pseudonyms (the content of your pseudonym.key, if you have one)"
-            raise KeyNeeded(f"{self._uri} names people: set {KEY_VARIABLE} to {secret}")
+            raise KeyNeeded(f"{self._uri} names people, and was read without a key for their pseudonyms")
         return Pseudonyms(self._key)
 
     def _time(

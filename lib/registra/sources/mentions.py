@@ -32,14 +32,16 @@ _UNITS = {"min", "sec", "sek", "mol", "mmol", "mcg", "day", "hour", "week", "dos
 # After an @, these are annotations, decorators and at-rules, or the @ stands for the word "at".
 _NO_HANDLES = frozenset(
     """
-    abstractmethod app apply author autowired bean before cache cached_property charset classmethod click component
-    container contextmanager controller dataclass deprecated echo entity font-face functools import include inject
-    injectable input interface keyframes layer lru_cache media mixin namespace nullable output overload override page
-    param property pytest return returns see service since staticmethod supports suppresswarnings tailwind test throws
-    transactional type wraps
+    abstractmethod app apply async author autowired bean before builder cache cached_property charset classmethod click
+    column component configuration container contextmanager controller data dataclass deprecated echo end entity
+    escaping extend font-face functools getter ignore implementation import include inject injectable input interface
+    keyframes layer login_required lru_cache media mixin mock namespace njit nonnull notnull nullable objc output
+    overload override page param property published pytest repository return returns see service setter since state
+    staticmethod supports suppresswarnings table tailwind test throws total_ordering transactional type value wraps
     all channel dinner everyone here home least lunch midnight night noon office once school the work
     """.split()  # noqa: SIM905
 )
+_ANNOTATION = re.compile(r"Json[A-Z].*|[A-Z]\w*(?:Mapping|Controller|Constructor|Param|Variable|Interface|Each|Test)")
 _AMOUNT = re.compile(r"\d[\d.-]*(?:[^\W\d_]{0,4}|h\d\d|x\d+)")
 _CODE_AFTER = re.compile(
     r"\((?!@)|/\w|[ \t]{0,9}[{=](?![()DP])"  # a call, a package, a block or an assignment, but no smiley
@@ -54,7 +56,7 @@ def replace_mentions(
 ) -> str:
     """The text with `replace(name)` for each name that it mentions.
 
-    `listed` has the names that the row's own fields give, in lower case. On Reddit no other `@name` is a mention."""
+    `listed` has the names that the row's own fields give, in lower case."""
     if not ("@" in text or "＠" in text or "did:" in text or ("/" in text and _MARKS.search(text))):
         return text
 
@@ -81,7 +83,8 @@ def _name(kind: str, found: re.Match[str], listed: Collection[str], on_reddit: b
     ends = (end for end in range(min(len(name), 64), 0, -1) if kind == "unspaced" or name[end : end + 1] in ".-")
     if known := next((name[:end] for end in ends if name[:end].replace("\\", "").lower() in listed), None):
         return known
-    if on_reddit:
+    # On Reddit an @ calls nobody, so a capitalised word inside a line is more likely an annotation.
+    if on_reddit and name.isalpha() and name[0].isupper() and found.string[found.start() - 1 : found.start()] == " ":
         return None
     after = found.string[found.end() : found.end() + 1]
     if kind == "unspaced":
@@ -106,7 +109,7 @@ def _is_handle(name: str, found: re.Match[str]) -> bool:
     in_path = before.endswith("/") and name.islower() and found.string.startswith(("/", "."), found.end())
     in_address = "." in name and before[-1:].isalpha()  # an e-mail address that starts in an unspaced script
     is_word = name.partition(".")[0].lower() in _NO_HANDLES or bool(_AMOUNT.fullmatch(name))
-    is_code = bool(_CODE_AFTER.match(found.string, found.end())) or _is_indented(found)
+    is_code = _ANNOTATION.fullmatch(name) or _CODE_AFTER.match(found.string, found.end()) or _is_indented(found)
     return not (in_path or in_address or is_word or is_code)
 
 

@@ -21,6 +21,8 @@ from registra.sources.pseudonyms import Pseudonyms
 _PROFILE_NAMES = ("screen_name", "username", "handle", "login", "name", "id", "acct", "display_name", "email", "did")
 _NOBODY = {"true", "false", "[deleted]"}
 _QUOTED_FIELD = re.compile(r"""(["'](\w+)["']: ?["'])([^"']+)""")
+# Not so an image such as icon@2x.png, or a mail's Message-ID in its angle brackets.
+_EMAIL_ADDRESS = re.compile(r" *[\w.+'-]{1,64}@(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[A-Za-z]{2,24} *")
 _LONGEST_LITERAL = 100_000
 
 
@@ -142,8 +144,10 @@ def _spellings(name: str) -> Iterator[str]:
 
 
 def _is_person(kind: Holds, value: Any) -> bool:
-    if kind != Holds.MAYBE_PERSON:
-        return kind == Holds.PERSON
+    if kind == Holds.OTHER:  # A survey may call any question Q1.
+        return isinstance(value, str) and "@" in value and bool(_EMAIL_ADDRESS.fullmatch(value))
+    if kind == Holds.PERSON:
+        return True
     return isinstance(value := unpacked(value), dict | list) or (isinstance(value, str) and "@" in value)
 
 

@@ -7,7 +7,10 @@ from functools import lru_cache
 
 from registra.sources.cells import fold
 
-_WRITERS = "author|user|speaker|sender|respondent|reviewer|commenter|creator|uploader|auteur|autor|utilisateur"
+_WRITERS = (
+    "author|user|speaker|sender|respondent|reviewer|commenter|creator|uploader|writer|byline"
+    "|auteur|autor|utilisateur|verfasser|benutzer|gebruiker|usuario"
+)
 # A field with just this name holds a person.
 _PEOPLE = f"{_WRITERS}|recipient|mention|mentioned|participant|interviewee|assignee|retweeter"
 # These hold a person only as an object or an e-mail address, or with a detail: `account` may be a ledger's.
@@ -15,7 +18,7 @@ _MAYBE_PEOPLE = "account|owner|member|customer|client|contact|person|profile|act
 _CORRESPONDENTS = "from|to|cc|bcc|replyto"
 _HANDLE = "screenname|username|handle|login|acct|nick(?:name)?|pseudo"
 _NAME = "(?:full|real|display|global|first|last|middle|given|family|sur)?name|nom|prénom|naam"
-_EMAIL = "e?mail(?:address)?|courriel"
+_EMAIL = "e?mail(?:address|adresse?)?|courriel"
 _ID = "id(?:str)?|did|uid"
 _DETAIL = (
     f"(?:{_HANDLE}|{_NAME}|{_EMAIL}|{_ID}|phone|ip|address|ur[il]|link|website|avatar|header|image|picture|photo|banner"
@@ -27,16 +30,17 @@ _MAYBE_PERSON = re.compile(rf"(?:{_MAYBE_PEOPLE})s?(?P<detail>(?:{_DETAIL})+)?")
 _CORRESPONDENT = re.compile(rf"(?:{_CORRESPONDENTS})(?P<detail>{_NAME}|{_EMAIL}|address)?")
 # Whatever word comes before these, as in `in_reply_to_screen_name` or `Work e-mail`.
 _ANYONE_S = re.compile(
-    r"(?:screenname|username|nickname|(?:first|last|middle|given|family|sur|real|your)name|email(?:address)?"
+    r"(?:screenname|username|nickname|(?:first|last|middle|given|family|sur|real|your)name|email(?:address|adres+e?)?"
     r"|(?:tele)?phone(?:number)?|ipaddress|twitterhandle|prénom|voornaam|achternaam|vorname|nachname|courriel)(?:e?s)?"
 )
 _BARE_NAME = re.compile(f"{_NAME}|{_HANDLE}")
+_QUALIFIER = re.compile("^(?:work|your|votre|adresse)")
 _COUNTS = re.compile(r"(?:is|has|num|n|total|count)[\W_A-Z]")
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z])[A-Z]")
 _AUTHOR_FIELDS = [
     re.compile(rf"(?:{_WRITERS}|account|from|customer|participant)(?:{detail})")
     for detail in (_HANDLE, "", "(?:full|real|display)?name", _EMAIL, _ID)
-] + [re.compile(f"{_HANDLE}|{_EMAIL}")]
+] + [re.compile(f"by|{_HANDLE}|{_EMAIL}")]
 _POST_FIELD = re.compile("tweet|toot|reblog")
 
 
@@ -52,10 +56,12 @@ def classify(fields: tuple[str, ...], within_person: bool = False, is_row: bool 
     """What each field of one object holds."""
     kinds = {field: _holds(field, within_person) for field in fields}
     # A bare `name` may be a product's or a place's. Beside a bare e-mail address or handle, it is a person's.
-    beside_person = any(_ANYONE_S.fullmatch(re.sub("^(?:work|your)", "", _folded(field))) for field in fields)
-    for field in fields:
-        name = _folded(field)
-        if (beside_person and _BARE_NAME.fullmatch(name)) or (is_row and name in ("fullname", "displayname", "handle")):
+    names = {field: _folded(field) for field in fields}
+    beside_person = any(_ANYONE_S.fullmatch(_QUALIFIER.sub("", name)) or name == "handle" for name in names.values())
+    # Telegram has `from` beside `from_id`, where a translation has `from` beside `to`.
+    in_row = {"fullname", "displayname", "by", *(("from", "fromid") if "fromid" in names.values() else ())}
+    for field, name in names.items():
+        if (beside_person and _BARE_NAME.fullmatch(name)) or (is_row and name in in_row):
             kinds[field] = Holds.PERSON
     return kinds
 

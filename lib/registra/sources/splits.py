@@ -37,8 +37,6 @@ from registra.sources.streams import (
 # A file that opens with this many such rejects, or has nothing else, is not what its name says.
 _PROBE_RECORDS = 100
 _PREVIEWED_FILES = 20
-# In JSON, any row may be the first with an author. The driver reads this many of a run's rows to find one.
-_ROWS_SEARCHED_FOR_PEOPLE = 50_000
 _NOT_UNDERSTOOD = {Reason.MALFORMED, Reason.BAD_ENCODING, Reason.DAMAGED, Reason.TRUNCATED, Reason.MISSING_COLUMN}
 
 
@@ -57,21 +55,21 @@ class Split:
 
 
 def read_options(inputs: Sequence[Input], ingest: IngestOptions, reddit: RedditOptions) -> ReadOptions:
-    """The options to read these inputs with. They hold the pseudonym key if it is set, or if an input needs it.
+    """The options to read these inputs with. They hold the pseudonym key if it is set, or if first rows need it.
 
     Reading the tables' first rows here also shows the user their warnings, which on an executor nobody sees.
     """
-    options, spare_rows = ReadOptions(ingest, reddit), _ROWS_SEARCHED_FOR_PEOPLE
+    options = ReadOptions(ingest, reddit)
     tables = (file for file in inputs if file.format and FORMATS[file.format].is_table)
     for number, file in enumerate(tables):
         if ingest.pseudonyms and not options.key:
             if KEY_VARIABLE not in os.environ:
                 with suppress(KeyNeeded):
-                    spare_rows -= _preview(file, options, max(spare_rows, _PROBE_RECORDS))
+                    _preview(file, options)
                     continue
             options = ReadOptions(ingest, reddit, pseudonym_key())
         if number < _PREVIEWED_FILES:
-            _preview(file, options, _PROBE_RECORDS)
+            _preview(file, options)
     return options
 
 
@@ -118,14 +116,14 @@ def _probed(split: Split, options: ReadOptions) -> Generator[Record | Reject, No
     yield from filter(None, outcomes)
 
 
-def _preview(file: Input, options: ReadOptions, most_rows: int) -> int:
-    """Returns how many rows it read. Raises KeyNeeded; any other fault is told when the file is read in earnest."""
+def _preview(file: Input, options: ReadOptions) -> None:
+    """Raises KeyNeeded; any other fault is told when the file is read in earnest."""
     try:
-        return sum(1 for _ in islice(_outcomes(Split(file, file.size), options), most_rows))
+        list(islice(_outcomes(Split(file, file.size), options), _PROBE_RECORDS))
     except KeyNeeded:
         raise
     except UnreadableInput:
-        return 0
+        return
 
 
 def _outcomes(split: Split, options: ReadOptions) -> Iterator[Record | Reject | None]:

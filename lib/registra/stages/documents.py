@@ -7,6 +7,7 @@ from typing import Any
 from registra.errors import RegistraError
 from registra.extraction.options import ExtractionOptions
 from registra.extraction.page import Page, PageRefused, extract
+from registra.sources.documents import KeyNeeded
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reason, Record, Reject, UnreadableInput
 from registra.sources.splits import Split, read_split
@@ -20,6 +21,8 @@ from registra.text.urls import canonical_url, domain_of
 
 # What became of a record, beside being a document.
 REJECTED, FORGOTTEN, UNREADABLE = "rejects", "forgotten", "unreadable"
+# In JSON any row may be the first to name a person. Its file is then read again, with the pseudonym key.
+KEY_NEEDED = "key needed"
 
 
 def page_of(record: Record, options: ExtractionOptions) -> Page | Reject:
@@ -54,6 +57,8 @@ def outcomes(split: Split, dataset: str, parsing: Parsing) -> Iterator[dict[str,
     try:
         for record in read_split(split, parsing.read):
             yield source | _outcome(record, dataset, parsing, archived=split.input.format == "warc")
+    except KeyNeeded:
+        yield source | {"outcome": KEY_NEEDED}
     except UnreadableInput as error:
         yield source | {"outcome": UNREADABLE, "detail": str(error)}
 
@@ -64,7 +69,7 @@ def page_key(url: str) -> str:
 
 def _outcome(record: Record | Reject, dataset: str, parsing: Parsing, archived: bool) -> dict[str, Any]:
     if parsing.forgotten and not parsing.forgotten.isdisjoint(digests_of(record)):
-        return {"outcome": FORGOTTEN}
+        return {"outcome": FORGOTTEN, "position": record.position}
     if isinstance(record, Reject):
         return _reject(record, "read", record)
     page = parsing.page_of(record, parsing.extraction)

@@ -48,8 +48,8 @@ def nearest(new: DataFrame, old: DataFrame, threshold: float) -> DataFrame:
 
     Each band has one leader, a survivor if possible, so a cluster of copies costs time in proportion to its size."""
     rank = F.struct(F.col("duplicate_of").isNotNull(), "key", F.col("minhash").alias("theirs")).alias("rank")
-    leaders = _bands(old.select("place", rank, "minhash"), "place", "rank").groupBy("place", "band")
-    leaders = leaders.agg(F.min("rank").alias("rank")).select("place", "band", "rank.key", "rank.theirs")
+    bands = _bands(old.select("place", rank, "minhash"), "place", "rank").groupBy("place", "band")
+    leaders = bands.agg(F.min("rank").alias("rank")).select("place", "band", "rank.key", "rank.theirs")
     compared = _bands(new, "row", "place", "minhash").join(leaders, ["place", "band"], "inner")
     close = compared.withColumn("similarity", _similarity()).where(F.col("similarity") >= threshold)
     return close.groupBy("row").agg(F.max(F.struct("similarity", "key"))["key"].alias("key"))

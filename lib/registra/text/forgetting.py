@@ -2,6 +2,7 @@
 
 import re
 from typing import Protocol
+from urllib.parse import unquote
 
 from registra.text.digest import digest
 from registra.text.urls import canonical_url, domain_of
@@ -36,6 +37,11 @@ def url_digest(url: str) -> str:
     return digest("url", place.rstrip("/"), query)
 
 
+def anchored_digest(url: str) -> str:
+    """Unlike `url_digest`, it tells the posts of one thread apart by their anchors."""
+    return digest("anchor", url_digest(url), unquote(url.strip().partition("#")[2]).casefold())
+
+
 def domain_digest(host: str) -> str:
     return digest("domain", host)
 
@@ -49,8 +55,14 @@ def ascii_host(url: str) -> str | None:
 
 
 def page_digests(url: str) -> set[str]:
-    """The entries that keep out one page or post, and no other."""
-    digests, place = {url_digest(url)}, url.strip().partition("://")[2].lower()
+    """The entries that keep out one page or post, and no other. With an anchor: that part, and the page that has it."""
+    page, _, anchor = url.strip().partition("#")
+    own = {anchored_digest(url), anchored_digest(page)} if anchor else {url_digest(url)}
+    return own | _post_digests(url)
+
+
+def _post_digests(url: str) -> set[str]:
+    digests, place = set(), url.strip().partition("://")[2].lower()
     if tweet := _TWEET.match(place):
         digests.add(digest("post", tweet[1]))
     if post := _REDDIT_POST.match(place):
@@ -70,7 +82,8 @@ def forget_digests(
     if url:
         url = _whole(url)
         labels = (ascii_host(url) or "").split(".")
-        digests |= page_digests(url) | {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
+        digests |= {url_digest(url), anchored_digest(url), *_post_digests(url)}
+        digests |= {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
     return digests
 
 

@@ -5,7 +5,7 @@ Each commit carries the batch's number, so after a kill the next run repeats `co
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -15,16 +15,24 @@ from registra.lake.frames import spark_schema
 from registra.lake.store import PLAIN_STRINGS, Lake, Mark
 from registra.lake.tables.records import INPUTS, REJECTS
 from registra.lake.tables.texts import DOCUMENTS
-from registra.pipelines.corpus.documents import commit_changes as commit_changes
-from registra.pipelines.corpus.documents import commit_documents, read_otherwise
+from registra.pipelines.corpus.documents import commit_documents, read_otherwise, rereads
 from registra.pipelines.corpus.readings import Reading
 from registra.pipelines.incremental import INGEST, STAGED, WORK
 from registra.pipelines.job import Job
 from registra.sources.listing import Input
-from registra.stages.documents import FORGOTTEN, REJECTED, UNREADABLE, Parsing
+from registra.stages.documents import FORGOTTEN, KEY_NEEDED, REJECTED, UNREADABLE, Parsing
 from registra.stages.parse import PARSED, parse, plan_tasks
 
 COUNTS = ("records", "rows", "rejects", "present", "forgotten")
+
+
+class Unread(NamedTuple):
+    """The files of a batch of which nothing was kept."""
+
+    faults: list[str]
+    """What is wrong with each unreadable file."""
+    need_key: set[str]
+    """The others, which name people and were read without the pseudonym key."""
 
 
 def stage_batch(
@@ -53,8 +61,7 @@ def next_batch(lake: Lake) -> int:
     return 1 + max(lake.progress(table, INGEST) for table in (DOCUMENTS, REJECTS, INPUTS))
 
 
-def commit_batch(job: Job) -> list[str]:
-    """Returns what is wrong with each unreadable file. Nothing of such a file is kept."""
+def commit_batch(job: Job) -> Unread:
     lake = job.lake
     staged = json.loads(lake.files.cat_file(lake.path(WORK, STAGED)))
     mark = Mark(INGEST, staged["batch"])
@@ -62,27 +69,28 @@ def commit_batch(job: Job) -> list[str]:
     with job.step("documents"):
         parsed = job.frames.load(lake.path(WORK, "parsed"), spark_schema(PARSED).add("row", "long"))
         tally = parsed.groupBy("source", "outcome").agg(F.count("*").alias("n"), F.min("detail").alias("why")).collect()
-        unreadable = {row.source: row.why for row in tally if row.outcome == UNREADABLE}
-        parsed = parsed.where(~F.col("source").isin(list(unreadable)))
+        faults = {row.source: row.why for row in tally if row.outcome == UNREADABLE}
+        unread = {row.source for row in tally if row.outcome in (UNREADABLE, KEY_NEEDED)}
+        parsed = parsed.where(~F.col("source").isin(list(unread)))
         parsed = parsed.withColumns({name: F.lit(value) for name, value in lineage.items()})
-        counts = Counter({(row.source, row.outcome or "rows"): row.n for row in tally if row.source not in unreadable})
+        counts = Counter({(row.source, row.outcome or "rows"): row.n for row in tally if row.source not in unread})
 
         texts = Counter({source: n for (source, outcome), n in counts.items() if outcome == "rows"})
-        added = commit_documents(job, parsed.where("outcome IS NULL"), staged, texts) if texts else texts
-        _drop_rejects(lake, {file["source"] for file in read_otherwise(staged)} - unreadable.keys(), mark)
+        added = commit_documents(job, parsed, staged, texts) if texts or (counts and rereads(staged)) else texts
+        _drop_rejects(lake, {file["source"] for file in read_otherwise(staged)} - unread, mark)
         if _any(counts, REJECTED):
             _commit_rejects(job, parsed.where(F.col("outcome") == REJECTED), staged["inputs"], mark)
         done = [
             file | lineage | _account(counts, file["source"], added[file["source"]])
             for file in staged["inputs"]
-            if file["source"] not in unreadable
+            if file["source"] not in unread
         ]
         if done:
             lake.append_rows(INPUTS, done, mark)
     job.counts.update({"inputs": len(done)} | {name: sum(file[name] for file in done) for name in COUNTS})
     lake.files.rm_file(lake.path(WORK, STAGED))
     lake.remove(lake.path(WORK))
-    return sorted(unreadable.values())
+    return Unread(sorted(faults.values()), unread - faults.keys())
 
 
 def _drop_rejects(lake: Lake, sources: set[str], mark: Mark) -> None:

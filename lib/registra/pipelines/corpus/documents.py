@@ -15,7 +15,9 @@ from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.corpus.readings import Reading
 from registra.pipelines.incremental import ERASED_BEFORE, INGEST, checkpoint
 from registra.pipelines.job import Job
+from registra.sources.records import Reason
 from registra.stages import standing
+from registra.stages.documents import FORGOTTEN
 from registra.stages.identity import matching
 
 # Delta's merge marks a replaced reading in this way, and the next commit deletes it.
@@ -23,8 +25,8 @@ _IS_REPLACED = "superseded_by = doc_id"
 _FROM_SIGHTING = ("dataset", "source", "position", "edition", *matching.CELLS)
 
 
-def commit_documents(job: Job, sightings: DataFrame, staged: Mapping[str, Any], parsed: Counter[str]) -> Counter[str]:
-    """`parsed` has the number of sightings of each source. Returns how many of them became documents."""
+def commit_documents(job: Job, records: DataFrame, staged: Mapping[str, Any], parsed: Counter[str]) -> Counter[str]:
+    """`parsed` has the number of sightings among each source's records. Returns how many became documents."""
     mark = Mark(INGEST, staged["batch"])
     if job.lake.progress(DOCUMENTS, INGEST) >= mark.batch:
         _delete_replaced(job, mark)
@@ -32,16 +34,18 @@ def commit_documents(job: Job, sightings: DataFrame, staged: Mapping[str, Any], 
         return Counter(dict(added.collect()))
 
     stored, keep = job.frames.read(DOCUMENTS), partial(checkpoint, job)
-    sightings = sightings.withColumns({"edition": F.col("batch"), "changed_batch": F.col("batch")})
+    sightings = records.where("outcome IS NULL").selectExpr("*", "batch AS edition", "batch AS changed_batch")
     batch = matching.Batch(
         mark.batch,
         job.settings.duplicates.threshold,
         staged.get("stable_ids", False),
-        rereads=bool(staged.get("predecessors")),
+        rereads=rereads(staged),
         unchanged=any(file["edition"] < mark.batch for file in staged["inputs"] if "edition" in file),
         other_settings=bool(read_otherwise(staged)),
     )
     seen, known = _with_families(job, sightings, stored, staged) if batch.rereads else (sightings, stored)
+    if batch.unchanged:
+        known = _with_withdrawals(job, known, records, staged)
     contest = keep(matching.contested(seen, known, batch))
     if contest.isEmpty():
         _commit_new(job, sightings, stored, mark)
@@ -50,6 +54,11 @@ def commit_documents(job: Job, sightings: DataFrame, staged: Mapping[str, Any], 
     verdicts = keep(matching.verdicts(seen, known, contest, batch, keep))
     present = _commit_verdicts(job, seen.drop("family", "other_settings"), stored, verdicts, mark)
     return parsed - present
+
+
+def rereads(staged: Mapping[str, Any]) -> bool:
+    """Whether the batch has a file that the lake has read before."""
+    return bool(staged.get("predecessors"))
 
 
 def read_otherwise(staged: Mapping[str, Any]) -> list[Reading]:
@@ -75,7 +84,6 @@ def _with_families(
     job: Job, sightings: DataFrame, stored: DataFrame, staged: Mapping[str, Any]
 ) -> tuple[DataFrame, DataFrame]:
     """Mark what comes, or came, from a file that is being read again. An unchanged file keeps its edition."""
-
     revised = {(file["family"], file["dataset"]) for file in read_otherwise(staged)}
 
     def marked(rows: DataFrame, files: Iterable[Reading]) -> DataFrame:
@@ -91,6 +99,16 @@ def _with_families(
     seen = marked(sightings, (file for file in staged["inputs"] if (file["family"], file["dataset"]) in earlier))
     seen = seen.withColumn("edition", F.coalesce("first", "batch"))
     return seen.drop("first"), marked(stored, staged["predecessors"]).drop("first")
+
+
+def _with_withdrawals(job: Job, stored: DataFrame, records: DataFrame, staged: Mapping[str, Any]) -> DataFrame:
+    """Mark the earlier readings of the records that turn out to be forgotten, or deleted by their authors."""
+    facts = [(file["source"], file["dataset"], file["edition"]) for file in staged["inputs"]]
+    files = F.broadcast(job.spark.createDataFrame(facts, "source string, dataset string, first long"))
+    gone = records.where(f"outcome = '{FORGOTTEN}' OR reason = '{Reason.DELETED}'").select("source", "position")
+    stored = stored.join(gone.distinct().join(files, "source"), ["source", "dataset", "position"], "left")
+    # In an earlier edition of the file, another record may have had that position.
+    return stored.withColumn("withdrawn", F.expr("coalesce(edition, batch) >= first")).drop("first")
 
 
 def _commit_new(job: Job, new: DataFrame, stored: DataFrame, mark: Mark) -> None:

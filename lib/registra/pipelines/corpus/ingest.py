@@ -1,6 +1,7 @@
 """Ingest: find the inputs that are new, and parse and commit them a batch at a time."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from registra.pipelines.incremental import STAGED, WORK
 from registra.pipelines.job import Job
 from registra.settings import Settings
 from registra.sources.listing import Input, list_inputs
-from registra.sources.pseudonyms import KEY_VARIABLE, key_check, key_file
+from registra.sources.pseudonyms import KEY_VARIABLE, key_check, key_file, pseudonym_key
 from registra.sources.splits import read_options
 from registra.stages.documents import Parsing
 from registra.stages.isolation import page_apart
@@ -40,21 +41,26 @@ def ingest(job: Job, patterns: Sequence[str]) -> list[str]:
     log.info("new files: %d, with %.1f MB", len(inputs), sum(file.size for file in inputs) / 1e6)
     read = read_options(inputs, settings.ingest, settings.reddit)
     if read.key or not settings.ingest.pseudonyms:
-        authors = refuse_other_authors(job.lake, read.key)
-        if stored_authors(job.lake) is None:
-            job.lake.set_property(INPUTS, "authors", authors)
+        _record_authors(job.lake, read.key)
     forgotten = frozenset(row["digest"] for row in job.lake.rows(FORGOTTEN))
     parsing = Parsing(read, settings.extraction, settings.language, forgotten)
     described = readings.describe(inputs, listed)
     unreadable = []
-    for files in _batches(inputs, settings.batch.size_mb * 10**6):
+    waiting = deque(_batches(inputs, settings.batch.size_mb * 10**6))
+    while waiting:
+        files = waiting.popleft()
         rows = [described[file.uri] for file in files]
         predecessors = readings.predecessors(rows, listed)
         job.lake.write_file(parsing_note, b"")
         stage_batch(job, files, rows, predecessors, replace(parsing, page_of=page_apart) if died_parsing else parsing)
         job.lake.remove(parsing_note)
         died_parsing = False
-        unreadable += commit_batch(job)
+        unread = commit_batch(job)
+        unreadable += unread.faults
+        if unread.need_key:
+            parsing = replace(parsing, read=replace(read, key=pseudonym_key()))
+            _record_authors(job.lake, parsing.read.key)
+            waiting.appendleft([file for file in files if file.uri in unread.need_key])
     return unreadable
 
 
@@ -91,6 +97,10 @@ def refuse_other_authors(lake: Lake, key: bytes | None) -> str:
         f"the pseudonyms in {lake.uri} were made with another key, so its authors would get second names: "
         f"put that key in {KEY_VARIABLE} or in {key_file()}"
     )
+
+
+def _record_authors(lake: Lake, key: bytes | None) -> None:
+    lake.set_property(INPUTS, "authors", refuse_other_authors(lake, key))
 
 
 def _batches(inputs: Sequence[Input], most_bytes: int) -> Iterator[list[Input]]:

@@ -21,14 +21,20 @@ from registra.lake.tables.records import FORGOTTEN, MODELS, REJECTS
 from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.collect.crawl import commit_wave, erase_collected, redirect_targets
-from registra.pipelines.corpus.batch import commit_changes, next_batch
+from registra.pipelines.corpus.batch import next_batch
+from registra.pipelines.corpus.documents import commit_changes
 from registra.pipelines.corpus.ingest import finish_interrupted_batch
 from registra.pipelines.corpus.labelling import refresh_corpus
 from registra.pipelines.incremental import INGEST, WORK, checkpoint
 from registra.pipelines.job import Job
 from registra.pipelines.style.triplets import mark_stale
 from registra.pipelines.upkeep.check import UNFINISHED_FORGET
-from registra.pipelines.upkeep.forget_requests import SUBJECT, asked_digests, covered_by, stored_with_pseudonyms
+from registra.pipelines.upkeep.forget_requests import (
+    asked_digests,
+    covered_by,
+    covered_documents,
+    stored_with_pseudonyms,
+)
 from registra.sources.pseudonyms import PSEUDONYM
 from registra.stages import standing
 from registra.text.digest import digest
@@ -52,11 +58,9 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
     while led_to := redirect_targets(lake):
         _keep_out(job, {entry for url in led_to for entry in page_digests(url)})
     known = {row["digest"] for row in lake.rows(FORGOTTEN)}
-    frames = job.frames
 
     with job.step("find"):
-        documents = frames.read(DOCUMENTS).select("doc_id", *SUBJECT)
-        found = covered_by(documents, known).cache()
+        found = covered_documents(job.frames.read(DOCUMENTS), known, authors).cache()
         covered = collect_arrow(found)
         models, unchecked = (sorted({*a, *b}) for a, b in zip(earlier, _trained_on(job, covered), strict=True))
         lake.write_file(note, json.dumps([models, unchecked]).encode())

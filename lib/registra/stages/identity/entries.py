@@ -36,6 +36,8 @@ class Entry:
     """The same, apart from case, spacing and punctuation."""
     masked: int | None
     """A hash of the text without its mentions, if it has any and its file is being read with other settings."""
+    pseudonyms: int
+    """How many the text has, if its file is being read with other settings."""
     cells: int
     """A hash of the other columns."""
     superseded_by: str | None

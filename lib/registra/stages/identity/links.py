@@ -12,12 +12,14 @@ from registra.stages.identity.entries import ROW, Entry
 from registra.text.digest import digest
 from registra.text.minhash import similarity
 
-# Among rows of one file with about the same text, the closest are paired first.
-_LIKENESSES = (
+# Among rows of one file with about the same text, the closest are paired first. Two people can write the same few
+# words, so a row with another author must have the same id, or one of the two must have no author.
+_LIKENESSES: tuple[Callable[[Entry], Any], ...] = (
     attrgetter("content", "cells"),
-    attrgetter("content", "own_id", "url"),
-    attrgetter("content", "own_id"),
-    attrgetter("own_id", "url"),
+    attrgetter("content", "own_id", "url", "author"),
+    attrgetter("content", "own_id", "author"),
+    lambda entry: (entry.content, entry.own_id or entry),
+    attrgetter("own_id", "url", "author"),
 )
 
 
@@ -41,15 +43,23 @@ def by_text(group: list[Entry]) -> list[Entry]:
     stored = sorted((entry for entry in group if entry.is_stored), key=attrgetter("is_current", "recency"))
     for likeness in _LIKENESSES:
         _pair(seekers, stored, likeness)
-    # The file may have gained its column of ids since.
-    _pair(seekers, [entry for entry in stored if entry.own_id is None], attrgetter("content"))
+    # The file may have gained its column of ids since, and its column of authors may have been named or dropped.
+    without_id = [entry for entry in stored if entry.own_id is None]
+    _pair(seekers, without_id, attrgetter("content", "author"))
+    for likeness in (attrgetter("content", "url"), attrgetter("content")):
+        _pair(seekers, [entry for entry in without_id if entry.author is None], likeness)
+        _pair([entry for entry in seekers if entry.author is None], without_id, likeness)
     return group
 
 
 def by_masked_text(group: list[Entry]) -> list[Entry]:
     """The group shares a file, which has changed as well as its settings, and a text apart from the names in it."""
     stored = sorted((entry for entry in group if entry.is_stored and not entry.taken), key=attrgetter("recency"))
-    _pair(_seekers(group), stored, attrgetter("own_id"))
+    seekers = _seekers(group)
+    # Other settings hide more names or fewer. With as many pseudonyms, the texts are about different people.
+    for count in sorted({seeker.pseudonyms for seeker in seekers}):
+        read_otherwise = [entry for entry in stored if entry.pseudonyms != count]
+        _pair([seeker for seeker in seekers if seeker.pseudonyms == count], read_otherwise, attrgetter("own_id"))
     for entry in stored:
         entry.outdated = entry.taken
     return group
@@ -110,10 +120,11 @@ def _pair(seekers: list[Entry], stored: list[Entry], likeness: Callable[[Entry],
 def _is_version(row: Entry, other: Entry, threshold: float, stable_id: bool) -> bool:
     if stable_id and row.own_id and (row.url == other.url or None in (row.url, other.url)):
         return True
-    # Two people can write the same few words under one address.
-    if not row.own_id and row.author != other.author:
-        return False
-    return row.gist == other.gist or similarity(row.minhash, other.minhash) >= threshold
+    is_near_copy = similarity(row.minhash, other.minhash) >= threshold
+    if row.author == other.author:
+        return row.gist == other.gist or is_near_copy
+    # Two people can write the same few words under one address, or under one id in two exports.
+    return bool(row.own_id) and (row.content == other.content or is_near_copy)
 
 
 def _link(entry: Entry, other: Entry) -> None:

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from registra.lake.frames import spark_schema
+from registra.sources.pseudonyms import PSEUDONYM
 from registra.stages.batches import in_tables
 from registra.stages.duplicates import Keep, nearest
 from registra.stages.identity import links
@@ -40,7 +41,7 @@ _URL = "IF(domain IS NULL, NULL, url)"
 # Brackets stay, since they make smileys, and so does what tells 1.5 and -15 from 15.
 _PUNCTUATION, _SPACING = r"[\p{Po}\p{Pd}\p{Pi}\p{Pf}](?!\d)", r"(?<!\d)[\s\p{Z}]+|[\s\p{Z}](?!\d)"
 # A word that is a pseudonym, or that other settings may make one.
-_MENTION = r"(?i)(?<!\S)(?=\S*?(?:@|u/|/user|user_[0-9a-f]{16}))\S+"
+_MENTION = rf"(?i)(?<!\S)(?=\S*?(?:@|u/|/user|{PSEUDONYM.pattern}))\S+"
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,9 @@ def verdicts(sightings: DataFrame, stored: DataFrame, contest: DataFrame, batch:
 
 def _entries(sightings: DataFrame, stored: DataFrame) -> DataFrame:
     rows = sightings.unionByName(stored, allowMissingColumns=True)
-    if "family" not in rows.columns:
-        rows = rows.withColumns({"family": F.lit(None), "other_settings": F.lit(False)})
+    # Only a batch that reads files again has these.
+    unset = {"family": None, "other_settings": False, "withdrawn": False}
+    rows = rows.withColumns({name: F.lit(value) for name, value in unset.items() if name not in rows.columns})
     rows = rows.withColumns({"unsorted": F.col("kind").isNull(), "kind": F.expr(_KIND)})
     bare = F.regexp_replace(F.regexp_replace(F.lower("text"), _PUNCTUATION, ""), _SPACING, "")
     cells = ", ".join("array_sort(map_entries(metadata)) AS metadata" if name == "metadata" else name for name in CELLS)
@@ -123,10 +125,11 @@ def _entries(sightings: DataFrame, stored: DataFrame) -> DataFrame:
         "content": f"xxhash64(text, comments, IF(kind = '{ROW}', NULL, title))",
         "gist": "xxhash64(IF(bare = '', text, bare), comments)",
         "masked": "IF(other_settings AND nameless != text, xxhash64(nameless), NULL)",
+        "pseudonyms": f"IF(other_settings, regexp_count(text, '{PSEUDONYM.pattern}'), 0)",
         "cells": f"xxhash64(to_json(struct({cells})))",
         "loose": f"kind = '{ROW}' AND (row IS NOT NULL OR unsorted)",
-        "taken": "false",
-        "outdated": "false",
+        "taken": "coalesce(withdrawn, false)",
+        "outdated": "coalesce(withdrawn, false)",
     }
     fields = spark_schema(arrow_schema(Entry))
     columns = (F.expr(derived.get(f.name, f.name)).cast(f.dataType).alias(f.name) for f in fields)
