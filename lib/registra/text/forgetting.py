@@ -1,6 +1,7 @@
 """The hashes by which a lake remembers what to keep out. Lakes store them, so the recipes never change."""
 
 import re
+from urllib.parse import unquote
 
 from registra.text.digest import digest
 from registra.text.urls import canonical_url, domain_of
@@ -20,6 +21,11 @@ def url_digest(url: str) -> str:
     return digest("url", place.rstrip("/"), query)
 
 
+def anchored_digest(url: str) -> str:
+    """Unlike `url_digest`, it tells the posts of one thread apart by their anchors."""
+    return digest("anchor", url_digest(url), unquote(url.strip().partition("#")[2]).casefold())
+
+
 def domain_digest(host: str) -> str:
     return digest("domain", host)
 
@@ -33,8 +39,14 @@ def ascii_host(url: str) -> str | None:
 
 
 def page_digests(url: str) -> set[str]:
-    """The entries that keep out one page or post, and no other."""
-    digests, place = {url_digest(url)}, url.strip().partition("://")[2].lower()
+    """The entries that keep out one page or post, and no other. With an anchor: that part, and the page that has it."""
+    page, _, anchor = url.strip().partition("#")
+    own = {anchored_digest(url), anchored_digest(page)} if anchor else {url_digest(url)}
+    return own | _post_digests(url)
+
+
+def _post_digests(url: str) -> set[str]:
+    digests, place = set(), url.strip().partition("://")[2].lower()
     if tweet := _TWEET.match(place):
         digests.add(digest("post", tweet[1]))
     if post := _REDDIT_POST.match(place):
@@ -59,7 +71,8 @@ def forget_digests(
         digests.add(digest("post", source_id))
     for address in map(_whole, filter(None, {url, given_url})):
         labels = (ascii_host(address) or "").split(".")
-        digests |= page_digests(address) | {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
+        digests |= {url_digest(address), anchored_digest(address), *_post_digests(address)}
+        digests |= {domain_digest(".".join(labels[at:])) for at in range(len(labels))}
     return digests
 
 
