@@ -13,13 +13,14 @@ from registra.formality import FORMALITY
 from registra.formality.model import FormalityModel
 from registra.formality.options import FormalityOptions
 from registra.formality.passages import cut_passages
+from registra.learning.method import method_of
 from registra.shipped import SHIPPED
 from registra.sources.rows import read_rows
 from registra.text.segments import segment
 
 FRENCH = Path(os.environ["REGISTRA_DATA"], "french")
 SEED = FRENCH / "seed.jsonl.gz"
-METHOD = FORMALITY.method
+METHOD = method_of(FORMALITY)
 
 
 def answers_of(model):

@@ -24,6 +24,7 @@ from sklearn.preprocessing import StandardScaler
 
 from registra.learning.examples import as_table
 from registra.learning.head_training import fit_head
+from registra.learning.method import method_of
 from registra.learning.options import HeadOptions
 from registra.learning.reading import shipped_reading
 from registra.learning.subwords import MAX_CHARACTERS
@@ -37,7 +38,7 @@ CLASSES = np.array(["other", "selling"])
 
 
 def pages(language, split, code):
-    corpus = as_table(REGISTER.method.read([CORE / language], split))
+    corpus = as_table(method_of(REGISTER).read([CORE / language], split))
     labels = [["selling" if code in given else "other"] for given in corpus["labels"].to_pylist()]
     return corpus.select(["text", "language"]).append_column("labels", pa.array(labels))
 

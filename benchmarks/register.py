@@ -15,6 +15,7 @@ import transformers
 from harness import record_rates
 
 from registra.learning.launcher import train
+from registra.learning.method import method_of
 from registra.register import REGISTER
 from registra.register.cascade import Cascade
 from registra.register.corpora import read_corpus
@@ -64,7 +65,7 @@ def unseen():
     for language in LANGUAGES:
         others = read_corpus([CORE / other for other in ("en", *LANGUAGES) if other != language])
         model = fit_fast(Examples.labelled(others), embeddings, options, 0, train).model
-        scores.append(REGISTER.method.dev_score(model, read_corpus([CORE / language], "dev")))
+        scores.append(method_of(REGISTER).dev_score(model, read_corpus([CORE / language], "dev")))
         print(f"{language} without its labels: F1 {100 * scores[-1]:.1f}", flush=True)
     print(f"mean: {100 * fmean(scores):.1f}")
 

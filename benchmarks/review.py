@@ -18,6 +18,7 @@ from registra.formality import FORMALITY, passages
 from registra.formality.network import feature_matrix
 from registra.formality.options import FormalityOptions
 from registra.formality.training import fit
+from registra.learning.method import method_of
 from registra.learning.metrics import accuracy
 from registra.learning.teaching import FULL_CHARACTERS, by_worth, doubts
 from registra.shipped import SHIPPED
@@ -28,8 +29,8 @@ SIZES = (30, 100)
 
 def main() -> None:
     options = FormalityOptions(web_passages=False)
-    examples = FORMALITY.method.read_seed(Path(os.environ["REGISTRA_DATA"], "french", "seed.jsonl.gz"), 0)
-    seed = FORMALITY.method.seed(examples, options, 0)
+    examples = method_of(FORMALITY).read_seed(Path(os.environ["REGISTRA_DATA"], "french", "seed.jsonl.gz"), 0)
+    seed = method_of(FORMALITY).seed(examples, options, 0)
     web = passages.load_rows(SHIPPED / "formality").filter(~pc.ends_with(pc.field("id"), passages.EXCERPT))
     pool, dev = (web.filter(pc.field("split") == split).drop_columns("split") for split in ("train", "dev"))
     scores: dict[str, list[float]] = {}

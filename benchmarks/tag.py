@@ -18,9 +18,10 @@ def write_texts(folder, count):
     """Real pages in five languages, 2,400 characters on average, each time from another place and in another order."""
     from corpora import DATA
 
+    from registra.learning.method import method_of
     from registra.register import REGISTER
 
-    pages = [example.text for example in REGISTER.method.read([DATA / "registers" / "core"])]
+    pages = [example.text for example in method_of(REGISTER).read([DATA / "registers" / "core"])]
     sentences = [text.split(". ") for text in pages if len(text) > 2000]
     chance = random.Random(0)
     (draft := folder.with_suffix(".draft")).mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ from registra.lake.dev_sets import fix_dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import CORPUS
+from registra.learning.method import method_of
 from registra.learning.teaching import by_worth
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "sample"
@@ -44,7 +45,7 @@ def result(outcome):
 
 
 def texts_of(seed):
-    return {example.text: (example.label, example.split) for example in FORMALITY.method.read_seed(seed, 0)}
+    return {example.text: (example.label, example.split) for example in method_of(FORMALITY).read_seed(seed, 0)}
 
 
 def write_seed(path):

@@ -21,6 +21,7 @@ from registra.collect.robots import Protego, forbids_indexing, robots_text
 from registra.collect.seeds import read_seeds
 from registra.errors import RegistraError
 from registra.formality import FORMALITY
+from registra.learning.method import method_of
 from registra.register.cnn.vectors import read_vectors
 from registra.register.corpora import read_corpus
 from registra.settings import load_settings
@@ -101,7 +102,7 @@ SAMPLES = {
     "a.csv.zip": (documents, written(write_zip)),
     "a.xlsx": (documents, written(write_workbook)),
     "a.parquet": (documents, written(lambda file: pq.write_table(pa.table({"text": ["a"], "n": [[1]]}), file))),
-    "seed.csv": (lambda path: FORMALITY.method.read([path]), CSV),
+    "seed.csv": (lambda path: method_of(FORMALITY).read([path]), CSV),
     "core.tsv": (lambda path: read_corpus([path], language="en"), b'NA ne\tid1\tSome news\n"OP"\t"My ""view"""\n'),
     "stel.tsv": (
         lambda path: read_tasks([path]),

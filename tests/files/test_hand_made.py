@@ -14,6 +14,7 @@ import pytest
 from registra.collect.seeds import read_seeds
 from registra.errors import RegistraError
 from registra.formality import FORMALITY
+from registra.learning.method import method_of
 from registra.register.corpora import read_corpus
 from registra.settings import load_settings
 from registra.sources.listing import list_inputs
@@ -42,7 +43,7 @@ def documents(path):
 READERS = {
     "documents": (documents, [["id", "text"], [1, ONE], [2, TWO]], [("1", ONE), ("2", TWO)]),
     "seed": (
-        lambda path: [(each.id, each.text, each.label) for each in FORMALITY.method.read([path])],
+        lambda path: [(each.id, each.text, each.label) for each in method_of(FORMALITY).read([path])],
         [["id", "text", "label"], [1, ONE, "CASUAL"], [2, TWO, "FORMAL"]],
         [("1", ONE, "casual"), ("2", TWO, "formal")],
     ),

@@ -6,13 +6,14 @@ from registra.errors import RegistraError
 from registra.formality import FORMALITY
 from registra.formality.lexicon import Lexicon
 from registra.formality.options import FormalityOptions
+from registra.learning.method import method_of
 
 THREE = ("casual", "neutral", "formal")
-read_seed = FORMALITY.method.read_seed
+read_seed = method_of(FORMALITY).read_seed
 
 
 def prepare_seed(path, options, lexicon=None):
-    return FORMALITY.method.seed(read_seed(path, 0), options, 0, lexicon)
+    return method_of(FORMALITY).seed(read_seed(path, 0), options, 0, lexicon)
 
 
 def sentence(number):

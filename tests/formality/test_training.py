@@ -9,6 +9,7 @@ from registra.catalog import load_folder
 from registra.errors import RegistraError
 from registra.formality import FORMALITY
 from registra.formality.options import FormalityOptions
+from registra.learning.method import method_of
 
 PAPER = FormalityOptions(**FormalityOptions.PAPER).model_copy(update={"seed_steps": 600})
 
@@ -36,7 +37,7 @@ def at(*xs, unseen=0.0):
 
 def trained(centres, sizes, spread=1.0, seed=0, **options):
     train, dev = (clouds(centres, sizes, part, spread) for part in (0, 1))
-    return FORMALITY.method.learner(FormalityOptions(**options))(train, dev, seed)
+    return method_of(FORMALITY).learner(FormalityOptions(**options))(train, dev, seed)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +94,7 @@ def test_one_label_is_refused():
 
 def test_the_paper_preset_is_the_network_of_the_paper():
     rows = clouds({"casual": -3, "neutral": 0, "formal": 3}, (50, 50, 50), spread=0.3)
-    network = FORMALITY.method.learner(PAPER)(rows, rows, 0)
+    network = method_of(FORMALITY).learner(PAPER)(rows, rows, 0)
     graph = onnx.load_from_string(network.graph).graph
     layers = [node.op_type for node in graph.node if node.op_type in ("Gemm", "LeakyRelu", "Tanh", "Softmax")]
     assert layers == ["Gemm", "LeakyRelu", "Gemm", "Tanh", "Gemm", "Softmax"]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from registra.errors import RegistraError
+from registra.learning.method import method_of
 from registra.learning.metrics import auc, label_scores, label_set_scores, number_scores
 from registra.learning.model import Prediction
 from registra.learning.splits import deal
@@ -25,8 +26,8 @@ def write(path, rows, **dialect):
 
 
 def answers(path, answer=None):
-    answer = answer or task_named("topic").method.infer_answer([path])
-    examples = task_named("topic", answer).method.read([path])
+    answer = answer or method_of(task_named("topic")).infer_answer([path])
+    examples = method_of(task_named("topic", answer)).read([path])
     return [each.score if answer == Answer.NUMBER else each.labels for each in examples]
 
 
@@ -62,7 +63,7 @@ def test_json_values_are_read_like_cells_and_a_given_answer_overrules(tmp_path):
 
 def test_a_language_is_a_code_or_a_name(tmp_path):
     path = write(tmp_path / "a.csv", [["text", "label", "lang"], ["t", "a", "pt-BR"], ["u", "a", "French"]])
-    assert [each.language for each in task_named("topic").method.read([path])] == ["pt", "fr"]
+    assert [each.language for each in method_of(task_named("topic")).read([path])] == ["pt", "fr"]
 
 
 def test_a_word_among_numbers_is_refused_with_its_line(tmp_path):
@@ -76,7 +77,9 @@ def test_a_fifth_of_each_label_is_dev_and_a_copy_of_a_test_text_is_not_trained_o
         ["it’s  new", "a", "train"],
         ["it's new", "a", "test"],
     ]
-    examples = task_named("topic").method.read_seed(write(tmp_path / "a.csv", [["text", "label", "split"], *rows]), 0)
+    examples = method_of(task_named("topic")).read_seed(
+        write(tmp_path / "a.csv", [["text", "label", "split"], *rows]), 0
+    )
     sizes = {("a", "train"): 16, ("a", "dev"): 4, ("b", "train"): 8, ("b", "dev"): 2, ("a", "test"): 1}
     assert Counter((each.label, each.split) for each in examples) == sizes
 

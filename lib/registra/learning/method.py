@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -154,3 +155,8 @@ class Method:
     def dev_score(self, model: Classifier, examples: pa.Table) -> float:
         """The one figure that `promote` compares. Higher is better."""
         return float(self.scores(model, examples)[_DEV_SCORES[self.task.answer]])
+
+
+def method_of(task: Task) -> Method:
+    method_class: type[Method] = resolve_name(task.method_class)
+    return method_class(task)

@@ -5,11 +5,7 @@ Every command imports this module as it starts, so it and the declarations impor
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from registra.learning.method import Method
+from typing import NamedTuple
 
 UNDETERMINED = "undetermined"
 """The label of a text that a model cannot read, or is unsure of."""
@@ -64,16 +60,11 @@ class Task:
     stores_features: bool = False
     """Whether its models are `FeatureClassifier`s, whose inputs a lake keeps in `features`."""
     method_class: str = "registra.learning.method:Method"
-    """How its examples are read, and how a model is fitted and scored. Imported when `method` is first used."""
+    """How its examples are read, and how a model is fitted and scored. `method_of` imports it."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Its own kinds of stored model, each with its class as `module:name`."""
     explainers: Mapping[str, str] = field(default_factory=dict)
     """For a kind that can say why it gave a label, the function of the model, the text and the prediction that does."""
-
-    @property
-    def method(self) -> "Method":
-        method_class: type[Method] = resolve_name(self.method_class)
-        return method_class(self)
 
     @property
     def columns(self) -> tuple[TaskColumn, ...]:

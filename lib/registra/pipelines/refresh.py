@@ -14,6 +14,7 @@ from registra.lake.store import Lake
 from registra.lake.tables.lexicon import LEXICON
 from registra.lake.tables.records import INPUTS, MODELS, RUNS
 from registra.lake.tables.texts import DOCUMENTS
+from registra.learning.method import method_of
 from registra.pipelines.choosing import chosen_models
 from registra.pipelines.collect import crawl, search
 from registra.pipelines.corpus.ingest import ingest, new_inputs
@@ -105,7 +106,7 @@ def _check_recipe(settings: Settings) -> None:
     if recipe.search:
         provider_of(settings.search)
     if recipe.seed_file:
-        SEEDED.method.read_seed(recipe.seed_file, settings.seed)
+        method_of(SEEDED).read_seed(recipe.seed_file, settings.seed)
     chosen_models(settings)
 
 

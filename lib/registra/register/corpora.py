@@ -14,7 +14,7 @@ import pyarrow as pa
 from registra.errors import RegistraError
 from registra.learning.answers import Parser
 from registra.learning.examples import Example, File, as_table
-from registra.learning.method import Method
+from registra.learning.method import Method, method_of
 from registra.learning.model import Classifier, Features
 from registra.register import REGISTER
 from registra.register.evaluation import evaluate
@@ -70,7 +70,7 @@ class RegisterMethod(Method):
 
 def read_corpus(paths: Sequence[File], split: str = "train", language: str | None = None) -> pa.Table:
     """Labelled texts in CORPUS_COLUMNS. A language that the data does not state is `language`, or is identified."""
-    examples = [replace(each, language=each.language or language) for each in REGISTER.method.read(paths, split)]
+    examples = [replace(each, language=each.language or language) for each in method_of(REGISTER).read(paths, split)]
     return as_table(examples).select(CORPUS_COLUMNS)
 
 

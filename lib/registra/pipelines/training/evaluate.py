@@ -10,6 +10,7 @@ from registra.errors import RegistraError
 from registra.lake.models import StoredModel
 from registra.lake.store import Lake
 from registra.learning.examples import Example, as_table
+from registra.learning.method import method_of
 from registra.learning.model import Classifier
 from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
@@ -32,7 +33,7 @@ def evaluate_task(
     if settings.lake:
         Lake.existing(settings.lake)
     stored = choose_model(choice, name, settings)
-    method = stored.task.method
+    method = method_of(stored.task)
     examples = method.read(paths, split or "dev")
     if split and "split" in method.columns:
         examples = [each for each in examples if each.split == split or each.source not in paths]

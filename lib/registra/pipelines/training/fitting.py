@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from registra.catalog import installed, model_class
+from registra.learning.method import method_of
 from registra.learning.model import Classifier
 from registra.learning.self_training import Learner
 from registra.learning.task import Answer, Task
@@ -19,17 +20,17 @@ def task_for(name: str, paths: Sequence[str], answer: Answer | None, settings: S
     if (task := task_named(name, answer)).name in BUILT_IN or answer:
         return task
     kind = installed_kind(task, settings)
-    return task_named(name, model_class(kind).answer if kind else task.method.infer_answer(paths))
+    return task_named(name, model_class(kind).answer if kind else method_of(task).infer_answer(paths))
 
 
 def options_for(task: Task, settings: Settings) -> Any:
-    return getattr(settings, task.method.section)
+    return getattr(settings, method_of(task).section)
 
 
 def learner_for(task: Task, settings: Settings) -> Learner:
     if kind := installed_kind(task, settings):
         return partial(_fit_installed, kind, task.name)
-    return task.method.learner(options_for(task, settings))
+    return method_of(task).learner(options_for(task, settings))
 
 
 def installed_kind(task: Task, settings: Settings) -> str | None:

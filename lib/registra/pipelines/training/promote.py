@@ -11,6 +11,7 @@ from registra.lake.models import StoredModel, current_version, find_model, make_
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, MODELS, RUNS
 from registra.learning.examples import as_table, unlearned
+from registra.learning.method import method_of
 from registra.learning.task import Answer, Task
 from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
@@ -133,7 +134,7 @@ def _rival(job: Job, task: Task) -> StoredModel | None:
 def _replace_dev_set(job: Job, task: Task, files: Sequence[str]) -> None:
     if task.answer == Answer.VECTOR:
         raise UsageError(f"{task.name} models are compared on the lake's own dev triplets: leave out --dev")
-    if not (examples := [each for each in task.method.read(files, "dev") if each.split in (None, "dev")]):
+    if not (examples := [each for each in method_of(task).read(files, "dev") if each.split in (None, "dev")]):
         raise RegistraError(f"{files[0]} has no text whose split is dev: move some there, or drop the split column")
     fix_dev_set(job.lake, task.name, as_table(examples, job.settings.language), replace=True)
 
@@ -148,7 +149,7 @@ def _on_dev_set(job: Job, candidate: StoredModel, rival: StoredModel) -> Callabl
         raise UsageError(f"the lake has no {task.name} dev set to compare on: {way_out}")
     if candidate.version != rival.version and not (dev := unlearned(dev, [candidate.folder, rival.folder])):
         raise UsageError(f"the models learned from the dev set, and need one that neither has seen: {way_out}")
-    return lambda model: task.method.dev_score(load_here(model, job.settings), dev)
+    return lambda model: method_of(task).dev_score(load_here(model, job.settings), dev)
 
 
 def _on_triplets(job: Job) -> Callable[[StoredModel], float]:

@@ -19,7 +19,7 @@ from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import DOCUMENTS, IS_SURVIVOR, features_table
 from registra.learning import self_training as loop
 from registra.learning.examples import as_table, lineage
-from registra.learning.method import Seed
+from registra.learning.method import Seed, method_of
 from registra.learning.metrics import measure
 from registra.learning.model import Classifier
 from registra.learning.options import SelfTrainingOptions
@@ -71,7 +71,7 @@ def prepare_training(
     task = task_for(name, [seed_file], answer, settings)
     if task.answer not in (Answer.ONE_LABEL, Answer.SEVERAL_LABELS):
         raise UsageError(f"self-training is for labels, and {task.name} gives a {task.answer}: use `registra train`")
-    method = task.method
+    method = method_of(task)
     method.require_packages()
     tracking_location(settings.tracking, job.lake.uri)  # Refuses a lake at a URI that has no MLflow server.
     examples = method.read_seed(seed_file, settings.seed, dev_texts(job.lake, task.name))
@@ -100,7 +100,7 @@ def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trai
     if not pool_batch or (on_new_texts and _is_finished(job, identity, pool_batch, training)):
         pool_batch = last_batch(job.lake)
     name, origin = f"{identity}-{pool_batch}", {"training": identity, "pool_batch": pool_batch}
-    parameters = job.settings.model_dump(include={"preset", "seed", task.method.section})
+    parameters = job.settings.model_dump(include={"preset", "seed", method_of(task).section})
     parameters |= {"task": task.name, **training.options.model_dump()}
 
     if not _is_finished(job, identity, pool_batch, training):
@@ -112,7 +112,7 @@ def self_train(job: Job, training: Training, on_new_texts: bool = False) -> Trai
 
     best = [row for row in _rounds(job, identity, pool_batch) if row["metrics"]["kept"]][-1]
     learned = load_folder(fetch_model(job.lake, best["model_version"]).folder)
-    with saved(task.method.whole(learned, training.seed), job.settings) as stored:
+    with saved(method_of(task).whole(learned, training.seed), job.settings) as stored:
         if find_model(job.lake, stored.version) is None:
             with job.tracker.run("self-train", parameters, key=name) as parent:
                 parent.log_metrics({"best_round": best["round"]})

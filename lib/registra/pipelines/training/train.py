@@ -8,6 +8,7 @@ from typing import Any
 from registra.errors import RegistraError
 from registra.lake.dev_sets import dev_texts, fix_dev_set
 from registra.learning.examples import Example, as_table, lineage, note_learned, without
+from registra.learning.method import method_of
 from registra.learning.model import Classifier, check_model_folder
 from registra.learning.task import Answer, Task
 from registra.pipelines.training.evaluate import counts_of, record_scores, rounded
@@ -25,8 +26,9 @@ def train_task(
     if output:
         check_model_folder(output, [*paths, *dev])
     task = task_for(name, paths, answer, settings)
-    examples = task.method.split(task.method.read(paths), settings.seed)
-    set_aside = task.method.read(dev, "dev") if dev else []
+    method = method_of(task)
+    examples = method.split(method.read(paths), settings.seed)
+    set_aside = method.read(dev, "dev") if dev else []
     tested = [each for each in examples if each.split == "test"]
     held_out = set_aside or tested or [each for each in examples if each.split == "dev"]
     if not held_out:
@@ -36,12 +38,12 @@ def train_task(
     # The score comes from a model that has not seen the held-out texts, whether or not it is the one to keep.
     unseen = without(learned, [each.text for each in held_out])
     model = _fit(task, unseen, settings)
-    task.method.check_labels(held_out, model.classes)
+    method.check_labels(held_out, model.classes)
     measured_on = as_table(held_out, settings.language)
-    scores = task.method.scores(model, measured_on)
+    scores = method.scores(model, measured_on)
 
     parameters = {"files": list(paths), "answer": task.answer, "seed": settings.seed}
-    parameters[task.method.section] = options_for(task, settings).model_dump()
+    parameters[method.section] = options_for(task, settings).model_dump()
     with tracked_in_lake(f"train {task.name}", settings, parameters) as tracked:
         if tracked:
             learned = without(learned, dev_texts(tracked.job.lake, task.name) or [each.text for each in held_out])
@@ -53,7 +55,7 @@ def train_task(
                 write_model(stored, output)
             if tracked:
                 fix_dev_set(tracked.job.lake, task.name, measured_on)
-                tracked.run.log_table(lineage(task.method.table(learned)), "trained_on")
+                tracked.run.log_table(lineage(method.table(learned)), "trained_on")
                 register_model(*tracked, stored, scores)
                 record_scores(tracked, f"train {task.name}", stored, measured_on, scores)
     if not (output or settings.lake):
@@ -65,5 +67,5 @@ def train_task(
 def _fit(task: Task, examples: Sequence[Example], settings: Settings) -> Classifier:
     if not examples:
         raise RegistraError(f"no text is left to learn {task.name} from: all are in the test or dev set")
-    rows = task.method.table(examples)
+    rows = method_of(task).table(examples)
     return learner_for(task, settings)(rows, rows[:0], settings.seed)

@@ -12,6 +12,7 @@ from registra.lake.categories import category
 from registra.lake.dev_sets import dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, MODELS
+from registra.learning.method import method_of
 from registra.learning.model import Classifier, Prediction
 from registra.learning.task import UNDETERMINED, Task
 from registra.pipelines.analysis.report.legend import Legend, in_order
@@ -34,6 +35,10 @@ class Rounds:
     @property
     def legend(self) -> Legend:
         return Legend(sum(self.accepted, Counter()), self.task)
+
+    @property
+    def has_shipped_pages(self) -> bool:
+        return bool(method_of(self.task).labelled_pages())
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ def self_training(lake: Lake, task: Task, version: str | None) -> Rounds | None:
 def dev_agreement(lake: Lake, task: Task, model: Classifier) -> Agreement | None:
     """Where a text has several labels, an answer is right if it is one of them."""
     if not (dev := _dev_texts(lake, task.name)):
-        shipped = task.method.shipped_answers(model)
+        shipped = method_of(task).shipped_answers(model)
         return agreement(task, *shipped, on_own_texts=False) if shipped else None
     answers = model.classify(dev)
     rows = dev["labels"].to_pylist() if "labels" in dev.column_names else [[one] for one in dev["label"].to_pylist()]

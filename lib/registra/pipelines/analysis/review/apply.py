@@ -9,7 +9,7 @@ from typing import Any
 
 from registra.errors import RegistraError
 from registra.learning.examples import Example, to_example
-from registra.learning.method import Method
+from registra.learning.method import Method, method_of
 from registra.learning.task import UNDETERMINED
 from registra.learning.teaching import KnownTexts
 from registra.outputs import check_place
@@ -29,7 +29,7 @@ def apply_sheet(settings: Settings, name: str, sheet: str, seed_file: str) -> di
     """Rows are matched by their text, so their order and their ids do not matter."""
     require_rewritable(seed_file)
     check_place(seed_file, [sheet])
-    method = task_for(name, [seed_file], None, settings).method
+    method = method_of(task_for(name, [seed_file], None, settings))
     seed = {plain(example.text): example for example in method.read_seed(seed_file, settings.seed)}
     held_out = KnownTexts(example.text for example in seed.values() if example.split != "train")
     by_id = {example.id: example for example in seed.values()}

@@ -13,6 +13,7 @@ from registra.lake.dev_sets import dev_texts
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import CORPUS
+from registra.learning.method import method_of
 from registra.learning.model import Classifier, FeatureClassifier, Prediction
 from registra.learning.reading import shipped_reading
 from registra.learning.task import UNDETERMINED, Answer, Task, Unit
@@ -47,7 +48,7 @@ def export_sheet(settings: Settings, name: str, output: str, seed_file: str | No
     choice = settings.models.choice(task.name)
     stored = choose_model("current" if choice == "none" else choice, task.name, settings)
     task, model = stored.task, load_here(stored, settings)
-    seed = task.method.read([seed_file]) if seed_file else []
+    seed = method_of(task).read([seed_file]) if seed_file else []
     labelled = [example.text for example in seed] + dev_texts(lake, task.name) + dev_texts(lake, f"{task.name}-sample")
 
     wanted = max(_LEAST_CANDIDATES, _CANDIDATES_A_ROW * count) + len(labelled)
@@ -58,7 +59,7 @@ def export_sheet(settings: Settings, name: str, output: str, seed_file: str | No
     with whole_file(output) as file:
         if output.lower().endswith(".xlsx"):
             labels = sorted({example.label for example in seed} - {UNDETERMINED}) or model.classes
-            choices = [*labels, *filter(None, [task.method.no_class])]
+            choices = [*labels, *filter(None, [method_of(task).no_class])]
             write_workbook(rows, file, choices if task.answer == Answer.ONE_LABEL else [])
         else:
             write_csv(rows, file)
@@ -80,7 +81,8 @@ def _candidates(lake: Lake, task: Task, wanted: int, labelled: KnownTexts, setti
     column = task.column("confidence")
     confidence = f'"{column}"' if column in lake.dataset(CORPUS).schema.names else "NULL"
     query = _LEAST_SURE.format(confidence=confidence, full=FULL_CHARACTERS)
-    ids = lake.sql(query, [task.language, task.language, task.method.labelled_pages(), wanted])["doc_id"].to_pylist()
+    labelled_pages = method_of(task).labelled_pages()
+    ids = lake.sql(query, [task.language, task.language, labelled_pages, wanted])["doc_id"].to_pylist()
     pieces = [
         # `forget` finds a document in a model's training texts by the start of this id.
         {"id": f"{doc_id}-p{number}", "doc_id": doc_id, "url": document["url"], "text": piece.strip()}

@@ -11,6 +11,7 @@ from registra.formality.features import Featurizer
 from registra.formality.inputs import Inputs
 from registra.formality.method import build_seed
 from registra.formality.passages import LABELS, cut_passages, learn_inputs, save_rows
+from registra.learning.method import method_of
 from registra.learning.metrics import measure
 from registra.learning.model import check_model_folder, model_folder, model_version
 from registra.learning.self_training import MemoryPool, self_train
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def train_formality(seed_path: str, pool_path: str, labels: Path | None, output: Path, settings: Settings) -> dict:
     check_model_folder(output, [seed_path, pool_path, labels])
-    method = FORMALITY.method
+    method = method_of(FORMALITY)
     examples = method.read_seed(seed_path, settings.seed)
     rows = read_rows(pool_path, {"id": [], "text": []}, required=["id", "text"])
     pages = {row["id"]: row["text"] for row in rows if row["id"] and row["text"]}
