@@ -19,7 +19,7 @@ def lake(scenario, tmp_path):
     [
         ("documents", "1 documents share an id", "labels have no document"),
         ("segments", "1 segments share an id", "documents have no segment"),
-        ("labels", "1 texts have several labels from one model", "French segments lack their formality"),
+        ("labels", "1 texts have several labels from one model", "segments lack their formality"),
         ("corpus", "1 documents are in the corpus twice", "survivors are not in the corpus"),
         ("rejects", "1 inputs disagree with their rejects", "inputs disagree with their rejects"),
         ("inputs", "1 inputs are counted twice", "inputs disagree with their documents"),

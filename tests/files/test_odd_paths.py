@@ -19,7 +19,7 @@ def test_small_refreshes_between_odd_paths_leave_one_file_a_table(spark, registr
     (inbox := home / "reçu [2024] {x}").mkdir(parents=True)
     monkeypatch.setattr(labelling, "COMPACT_FROM_FILES", 2)
     for number, text in enumerate(TEXTS):
-        (inbox / f"été [{number}] 5%.csv").write_text(f"ID;Text\n1;A draft under the same key\n1;{text}\n", "utf-8-sig")
+        (inbox / f"été [{number}] 5%.csv").write_text(f"ID;Text\n1;{text}\n2;{text}\n", "utf-8-sig")
         outcome = registra("run", inbox / "*.csv", "--lake", home / "lac é")
         assert outcome.status == 0, outcome.err
 

@@ -110,6 +110,7 @@ def test_the_parts_of_any_text_add_up_to_its_ngram_scores(model, text):
     assert all(name in text.lower() for name in names)
 
 
-def test_only_formality_is_explained(registra):
-    refused = registra("label", TEXTS, "--task=language", "--explain")
-    assert (refused.status, "--task formality" in refused.err) == (2, True)
+@pytest.mark.parametrize("task", ["language", "register"])
+def test_a_model_without_an_explainer_refuses(registra, task):
+    refused = registra("label", TEXTS, f"--task={task}", "--explain")
+    assert (refused.status, "leave out --explain" in refused.err) == (2, True)

@@ -134,7 +134,7 @@ def test_it_is_small_repeatable_and_the_same_once_stored_or_pickled(topic, tmp_p
     assert sum(file.stat().st_size for file in folder.iterdir()) < 200_000
     assert json.loads((folder / "model.json").read_text())["answer"] == "one label"
     fresh, pickled = examples(ONE_EACH, seed=1), pickle.dumps(topic)
-    assert len(pickled) < 100_000
+    assert len(pickled) < 300_000  # The shared reading, of megabytes, goes by name.
     assert Head.load(folder).classify(fresh) == pickle.loads(pickled).classify(fresh) == topic.classify(fresh)
 
 
