@@ -145,7 +145,9 @@ def _commit_verdicts(
         )
         changes = _standing_changes(job, new, stored, written, verdicts if total["moved"] else None)
         if total["replaced"] or total["afresh"]:
-            _erase_derived(job, verdicts.where(f"{_IS_REPLACED} OR ({afresh})").select("doc_id"), mark)
+            # This comes before the commit to `documents`, so that the run after a kill finds the same ids.
+            job.lake.set_property(DOCUMENTS, ERASED_BEFORE, str(mark.batch))
+            delete_derived(job, verdicts.where(f"{_IS_REPLACED} OR ({afresh})").select("doc_id"))
         commit_changes(job, new.unionByName(revised.select(*new.columns)).join(changes, "doc_id", "full"), mark)
         _delete_replaced(job, mark)
     return Counter({row.source: row.present for row in tally})
@@ -170,10 +172,9 @@ def _count_changes(job: Job, changes: DataFrame) -> None:
     job.counts.update(superseded=counts[0], duplicates=counts[1])
 
 
-def _erase_derived(job: Job, ids: DataFrame, mark: Mark) -> None:
-    """This comes before the commit to `documents`, so that the run after a kill finds the same ids."""
-    job.lake.set_property(DOCUMENTS, ERASED_BEFORE, str(mark.batch))
-    # These hold texts under several columns, and are built again after any batch.
+def delete_derived(job: Job, ids: DataFrame) -> None:
+    """Delete what other tables hold about these documents."""
+    # These copy texts under several columns, and are built again when next needed.
     for table in (STYLE_TEXTS, TRIPLETS):
         if job.lake.count(table):
             job.lake.create(table).delete()

@@ -16,13 +16,12 @@ from registra.errors import RegistraError
 from registra.lake import upkeep
 from registra.lake.frames import collect_arrow
 from registra.lake.store import Mark
-from registra.lake.tables import declared_tables
 from registra.lake.tables.records import FORGOTTEN, MODELS, REJECTS
-from registra.lake.tables.style import STYLE_AUTHORS, STYLE_TEXTS, TRIPLETS
+from registra.lake.tables.style import STYLE_AUTHORS, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.collect.crawl import commit_wave, erase_collected, redirect_targets
 from registra.pipelines.corpus.batch import next_batch
-from registra.pipelines.corpus.documents import commit_changes
+from registra.pipelines.corpus.documents import commit_changes, delete_derived
 from registra.pipelines.corpus.ingest import finish_interrupted_batch
 from registra.pipelines.corpus.labelling import refresh_corpus
 from registra.pipelines.incremental import INGEST, WORK, checkpoint
@@ -135,19 +134,13 @@ def _text_keys(job: Job, found: DataFrame) -> set[str]:
 
 
 def _delete_documents(job: Job, found: DataFrame) -> None:
-    # These copy texts under several columns, and are built again when next needed.
     if recipe := job.lake.get_property(TRIPLETS, "recipe"):
         mark_stale(job.lake, recipe)
-    for table in (STYLE_TEXTS, TRIPLETS):
-        if job.lake.count(table):
-            job.lake.create(table).delete()
     if job.lake.count(STYLE_AUTHORS):
         remaining = job.frames.read(DOCUMENTS).join(found, "doc_id", "left_anti")
         job.frames.delete(STYLE_AUTHORS, found.select("author").join(remaining, "author", "left_anti"))
-    derived = [table for table in declared_tables().values() if "doc_id" in table.names and table != DOCUMENTS]
-    for table in (*derived, DOCUMENTS):
-        if job.lake.count(table):
-            job.frames.delete(table, found.select("doc_id"))
+    delete_derived(job, found.select("doc_id"))
+    job.frames.delete(DOCUMENTS, found.select("doc_id"))
 
 
 def _elect_survivors(job: Job) -> None:
