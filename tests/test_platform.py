@@ -24,4 +24,4 @@ def test_an_unsuitable_java_is_named(monkeypatch, tmp_path, banner, name):
 
 @pytest.mark.spark35
 def test_the_properties_file_names_the_jar_of_the_pinned_versions():
-    assert delta_jar() in (Path(__file__).parents[2] / "conf" / "spark-defaults.conf").read_text()
+    assert delta_jar() in (Path(__file__).parents[1] / "conf" / "spark-defaults.conf").read_text()

@@ -114,4 +114,4 @@ def test_the_command_scores_any_encoder_by_its_folder(registra, tiny_roberta, tm
     done = registra("evaluate", "stel", path, "--model", tiny_roberta, "--json")
     assert json.loads(done.out) == {"copy": {"stel": 1, "stel_or_content": 1}}
     missing = registra("evaluate", "stel", path, "--model", tmp_path / "absent")
-    assert (missing.status, "no such folder" in missing.err) == (1, True)
+    assert (missing.status, "is no model folder" in missing.err) == (2, True)
