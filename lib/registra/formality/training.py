@@ -141,12 +141,16 @@ def choose_threshold(network: Network, dev: pa.Table) -> float:
 def _tensors(table: pa.Table, reads: tuple[str, ...], classes: tuple[str, ...]) -> tuple[torch.Tensor, torch.Tensor]:
     targets = (table["label"].to_numpy()[:, None] == np.array(classes)).astype(np.float32)
     targets[~targets.any(axis=1)] = 1 / len(classes)
-    return torch.from_numpy(feature_matrix(table, reads)), torch.from_numpy(targets)
+    # Copied into torch's own memory: a sum's last digit can depend on how its input is aligned.
+    return torch.tensor(feature_matrix(table, reads)), torch.tensor(targets)
 
 
 def _balanced(weights: torch.Tensor, targets: torch.Tensor, balance: float) -> torch.Tensor:
-    weights = weights * (targets @ (weights @ targets) ** -balance)
-    return weights / weights.mean()
+    """In NumPy's plain sums, which unlike a matrix product do not depend on the number of threads."""
+    of_rows, shares = weights.numpy(), targets.numpy()
+    of_classes = (of_rows[:, None] * shares).sum(axis=0) ** -balance
+    balanced = of_rows * (shares * of_classes).sum(axis=1)
+    return torch.tensor(balanced / balanced.mean())
 
 
 @torch.no_grad()
