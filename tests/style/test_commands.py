@@ -18,7 +18,14 @@ DUTCH = ["Ik heb m'n fiets vandaag in de stad laten staan.", "Hij heeft z'n sleu
 
 
 def add(lake, batch, comments, language="xx"):
-    columns = {"doc_id": "id", "author": "author", "text": "body", "thread_id": "link_id", "community": "subreddit"}
+    columns = {
+        "doc_id": "id",
+        "key": "id",
+        "author": "author",
+        "text": "body",
+        "thread_id": "link_id",
+        "community": "subreddit",
+    }
     shared = {"language": language, "batch": batch, "changed_batch": batch}
     rows = [{name: one[key] for name, key in columns.items()} | shared for one in comments]
     Lake(lake).append_rows(DOCUMENTS, rows, Mark(INGEST, batch))

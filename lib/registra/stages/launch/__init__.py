@@ -1,5 +1,1 @@
 """Training on Spark's executors."""
-
-from registra.stages.launch.driver import launch
-
-__all__ = ["launch"]
