@@ -15,8 +15,7 @@ from registra.errors import RegistraError, UsageError
 from registra.learning.group import Group
 from registra.learning.job import Job
 from registra.learning.options import TrainingOptions
-from registra.stages.launch import channel
-from registra.stages.launch.driver import launch
+from registra.stages.launch import channel, launch
 from registra.stages.launch.channel import listen
 from registra.stages.launch.worker import Snapshot, _rendezvous
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 from registra.learning.job import Job as TrainingJob
 from registra.learning.launcher import Trained, log_metrics
 from registra.pipelines.job import Job
-from registra.stages.launch.driver import launch
+from registra.stages.launch import launch
 from registra.tracking.runs import Run
 
 

@@ -33,8 +33,8 @@ from registra.pipelines.lexicon import lake_entries
 from registra.pipelines.training.fitting import installed_kind, learner_for, options_for, task_for
 from registra.pipelines.training.keeping import register_model, saved
 from registra.stages.duplicates import copies_of
-from registra.stages.launch.single import on_executor
 from registra.stages.pool import LakePool, round_version
+from registra.stages.single_task import on_executor
 from registra.text.digest import digest
 from registra.text.minhash import signature, words_of
 from registra.tracking.location import tracking_location

@@ -1,1 +1,5 @@
 """Training on Spark's executors."""
+
+from registra.stages.launch.driver import launch
+
+__all__ = ["launch"]
