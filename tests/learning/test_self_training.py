@@ -3,9 +3,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from registra.learning.method import method_of
 from registra.learning.model import Classifier
 from registra.learning.options import SelfTrainingOptions
 from registra.learning.self_training import MemoryPool, self_train
+from registra.tasks import task_named
 
 
 @dataclass
@@ -63,6 +65,13 @@ def test_a_round_that_makes_dev_worse_is_dropped_and_ends_the_loop():
     ]
 
 
+@pytest.mark.parametrize(("tolerance", "kept"), [(1, 0), (1.5, 1)])
+def test_a_loss_within_the_tolerance_is_kept(tolerance, kept):
+    # One of dev's two texts is lost, which is 1.41 standard errors.
+    done, _ = rounds([0, 2], [-9, -8, 7, 8, 9], rounds=2, tolerance=tolerance)
+    assert done[1].metrics["kept"] == kept
+
+
 def test_the_loop_stops_when_dev_gains_nothing_for_a_while():
     done, _ = rounds([0] * 5, [-9, 5, 6, 7, 8, 9], patience=2)
     assert [each.metrics["accepted"] for each in done] == [2, 1, 1]
@@ -90,3 +99,9 @@ def test_a_round_trains_on_no_more_than_the_cap_of_each_class():
 def test_rounds_that_are_done_are_not_repeated():
     done, _ = rounds([0], [-9, 9], done=[{"dev_accuracy": 0.5, "kept": 1, "accepted": 2}], rounds=2)
     assert [each.number for each in done] == [2]
+
+
+def test_a_task_has_its_own_defaults_for_what_nobody_set():
+    given = SelfTrainingOptions(rounds=7)
+    own, french = (method_of(task_named(name)).self_training(given) for name in ("topic", "formality"))
+    assert (own.rounds, own.balanced, french) == (7, False, given)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,6 +41,7 @@ class FormalityMethod(Method):
     section = "formality"
     packages = ("torch",)
     no_class = "none"
+    self_training_defaults: ClassVar = {}
 
     @property
     def columns(self) -> Columns:

@@ -1,12 +1,12 @@
 """How a task's examples are read, and how a model of it is fitted and scored. The defaults serve a user's task."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from registra.learning.answers import NUMBER_HEADERS, Parser, cell_parser, infer
 from registra.learning.examples import SPLITS, Example, File, as_table, find_files, read_examples, table_rows, without
 from registra.learning.metrics import measure
 from registra.learning.model import Classifier, Features, Prediction
+from registra.learning.options import SelfTrainingOptions
 from registra.learning.self_training import Learner
 from registra.learning.splits import deal
 from registra.learning.task import UNDETERMINED, Answer, Task
@@ -48,9 +49,24 @@ class Method:
     packages = ("sklearn",)
     no_class: str | None = None
     """What people write for a text that fits no class, if models learn from such texts."""
+    self_training_defaults: ClassVar[Mapping[str, Any]] = {
+        "rounds": 2,
+        "threshold": 0.01,
+        "balanced": False,
+        "own_weight": 4,
+        "tolerance": 1,
+    }
+    """A head's n-grams learn most from the texts that it is unsure of, so it takes all, and only once."""
 
     def __init__(self, task: Task) -> None:
         self.task = task
+
+    def self_training(self, given: SelfTrainingOptions) -> SelfTrainingOptions:
+        """The options, with this task's defaults for those that nobody set."""
+        unset = {
+            name: value for name, value in self.self_training_defaults.items() if name not in given.model_fields_set
+        }
+        return given.model_copy(update=unset)
 
     @property
     def columns(self) -> Columns:

@@ -35,7 +35,8 @@ class HeadOptions(Section):
 
 
 class SelfTrainingOptions(Section):
-    """How a classifier grows its own training set."""
+    """How a classifier grows its own training set. Other tasks than formality have other defaults for `rounds`,
+    `threshold`, `balanced`, `own_weight` and `tolerance`."""
 
     rounds: int = Field(5, ge=1)
     """The most rounds. The first trains on the seed alone."""
@@ -51,6 +52,8 @@ class SelfTrainingOptions(Section):
     """The share of accepted texts that joins the dev set. At 0, dev never holds the model's own labels."""
     guard: bool = True
     """Drop a round that lowers dev accuracy, and stop there."""
+    tolerance: float = Field(0, ge=0)
+    """The standard errors of dev accuracy that a round may lose before the guard drops it."""
     patience: int | None = Field(2, ge=1)
     """Stop after this many rounds without a gain on dev. Null never does."""
     sweep: tuple[float, ...] = (0.8, 0.9, 0.99, 0.999, 1)

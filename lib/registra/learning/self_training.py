@@ -58,7 +58,8 @@ def self_train(
         examples, held_out = _add_own_labels(train, dev, pool.sample(number), options) if history else (train, dev)
         model = fit(examples, held_out, seed)
         score = accuracy(model, held_out)
-        kept = not (options.guard and history and score < history[-1]["dev_accuracy"])
+        allowed = options.tolerance * math.sqrt(score * (1 - score) / held_out.num_rows)
+        kept = not (options.guard and history and score + allowed < history[-1]["dev_accuracy"])
         accepted = pool.accept(model, number) if kept else {}
         metrics = {"dev_accuracy": score, "kept": float(kept), "accepted": sum(accepted.values())}
         history.append(metrics | {f"accepted_{label}": accepted.get(label, 0) for label in model.classes})
