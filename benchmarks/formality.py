@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,16 +10,21 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+import registra
 from registra.formality import FORMALITY
 from registra.formality.model import FormalityModel
 from registra.formality.options import FormalityOptions
-from registra.formality.passages import cut_passages
+from registra.formality.passages import cut_passages, written_sentences
+from registra.formality.scale import Scale
+from registra.formality.scale_training import Ratings, ScaleFitter, agreement
 from registra.learning.method import method_of
+from registra.learning.web_passages import read_web_passages
 from registra.shipped import SHIPPED
 from registra.sources.rows import read_rows
 from registra.text.segments import segment
 
-FRENCH = Path(os.environ["REGISTRA_DATA"], "french")
+DATA = Path(os.environ["REGISTRA_DATA"])
+FRENCH = DATA / "french"
 SEED = FRENCH / "seed.jsonl.gz"
 METHOD = method_of(FORMALITY)
 
@@ -58,8 +64,8 @@ def report_lengths(model, pages, passages):
 
     long = [segment(text, 5000)[0] for text in pages.values() if len(text) >= 5000]
     whole, parts = probabilities(long), np.array([probabilities(segment(text, 1000)).mean(axis=0) for text in long])
-    agreement = np.mean(whole.argmax(axis=1) == parts.argmax(axis=1))
-    print(f"{len(long)} texts of 5,000 characters get the label of their pieces of 1,000 in {agreement:.3f} of cases")
+    alike = np.mean(whole.argmax(axis=1) == parts.argmax(axis=1))
+    print(f"{len(long)} texts of 5,000 characters get the label of their pieces of 1,000 in {alike:.3f} of cases")
 
     dev = [passage.example for passage in passages if passage.example.split == "dev"]
     for size in (100, 300, 2000):
@@ -71,6 +77,26 @@ def report_lengths(model, pages, passages):
             f"dev passages in pieces of {size:>4} characters: accuracy {right.mean():.3f}, "
             f"and {right[sure].mean():.3f} on the {sure.mean():.0%} with a confidence of 0.9 or more"
         )
+
+
+def report_finnish_left_out(passages):
+    ratings = Ratings.read(DATA / "formality" / "scores.jsonl.gz", DATA / "formality" / "pairs.jsonl.gz")
+    finnish = Ratings([each for each in ratings.rated if each.language == "fi"], [])
+    others = Ratings([each for each in ratings.rated if each.language != "fi"], ratings.pairs)
+    gauge = ScaleFitter(others, [each for each in passages if each.example.split == "train"]).gauge(set())
+    print("without Finnish:", agreement(replace(Scale.load(SHIPPED / "formality"), gauge=gauge), finnish))
+
+
+def report_shares(model):
+    """Of the labels on the web passages that are not junk."""
+    web = read_web_passages(DATA / "web" / "passages.jsonl.gz")
+    quality = registra.load_model("quality")
+    for language in sorted({each.language for each in web}):
+        texts = [each.text for each in web if each.language == language]
+        verdicts, found = (each.predict(texts, [language] * len(texts)) for each in (quality, model))
+        labels = [each.label for each, verdict in zip(found, verdicts, strict=True) if verdict.label == "clean"]
+        shares = [labels.count(label) / len(labels) for label in FORMALITY.labels] + [1 - len(labels) / len(texts)]
+        print(language, *(f"{100 * share:.0f}" for share in shares))
 
 
 def main():
@@ -90,6 +116,9 @@ def main():
         speed = words_per_second(answers, segments)
         print(f"{name:38}{accuracy(answers, tests[0]):12.3f}{accuracy(answers, tests[1]):12.3f}{speed:12,.0f}")
     report_lengths(model, pages, passages)
+    report_finnish_left_out(passages + written_sentences())
+    print("language, then the percentages of casual, neutral and formal among clean pages, and of junk among all")
+    report_shares(model)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ PAGE = ROOT / "docs" / "speed.md"
 # Inputs stay here between runs, since making them takes minutes.
 WORK = Path(os.environ.get("REGISTRA_BENCH", ROOT / "out" / "bench"))
 REGISTRA = [sys.executable, "-m", "registra"]
-UNLABELLED = ["--set", "models.formality=none", "--set", "models.registers=none"]
+UNLABELLED = [f"--set=models.{task}=none" for task in ("formality", "registers", "quality")]
 
 
 @dataclass

@@ -10,10 +10,12 @@ import time
 from pathlib import Path
 from statistics import fmean
 
+import pyarrow.compute as pc
 import torch
 import transformers
 from harness import record_rates
 
+import registra
 from registra.learning.launcher import train
 from registra.learning.method import method_of
 from registra.register import REGISTER
@@ -52,6 +54,14 @@ def speed(cascade_folder=None):
     pipeline = transformers.pipeline("text-classification", "FacebookAI/xlm-roberta-base", device="cpu")
     peer = rate(lambda texts: pipeline(texts, truncation=True, max_length=512), dev["text"].to_pylist()[::270])
     record_rates("Web registers", "documents/s", fast, "xlm-roberta-base", peer)
+    models = [model, registra.load_model("quality"), registra.load_model("formality")]
+
+    def label_all(rows):
+        return [each.classify(rows[start : start + 500]) for start in range(0, len(rows), 500) for each in models]
+
+    record_rates("Register, quality and formality", "documents/s", rate(label_all, dev), "xlm-roberta-base", peer)
+    others = rate(label_all, dev.filter(pc.field("language") != "fr"))
+    record_rates("The same without French, which has more features", "documents/s", others, "xlm-roberta-base", peer)
 
     if cascade_folder:
         cascade, sample = Cascade.load(cascade_folder), dev.take(list(range(0, len(dev), 16)))

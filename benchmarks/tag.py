@@ -38,7 +38,7 @@ def bare_loop(file):
     import registra
     from registra.text.language import identify_languages
 
-    models = [registra.load_model(task) for task in ("formality", "register")]
+    models = [registra.load_model(task) for task in ("register", "quality", "formality")]
     for batch in pq.ParquetFile(file).iter_batches(1000, columns=["text"]):
         texts = batch["text"].to_pylist()
         languages = identify_languages(texts)

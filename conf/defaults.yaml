@@ -104,6 +104,7 @@ segments:
 models:
   formality: "current"
   registers: "current"
+  quality: "current"
 
 # How `train` fits a model for labels of your own.
 head:
@@ -144,7 +145,8 @@ formality:
   # The confidence under which the answer is `undetermined`. By default, chosen on the dev set.
   undetermined_below: null  # paper: 0
 
-# How a classifier grows its own training set.
+# How a classifier grows its own training set. Other tasks than formality have other defaults for `rounds`, `threshold`,
+# `balanced`, `own_weight` and `tolerance`.
 self_training:
   # The most rounds. The first trains on the seed alone.
   rounds: 5  # paper: 6
@@ -160,6 +162,8 @@ self_training:
   dev_share: 0.0  # paper: 0.2
   # Drop a round that lowers dev accuracy, and stop there.
   guard: true  # paper: false
+  # The standard errors of dev accuracy that a round may lose before the guard drops it.
+  tolerance: 0.0
   # Stop after this many rounds without a gain on dev. Null never does.
   patience: 2  # paper: null
   # The thresholds that `self-train --sweep` compares.
@@ -350,7 +354,7 @@ refresh:
     reject_rate: 0.2
     # The most that the languages may shift, as the share of documents that would have to change language.
     language_mix: 0.3
-    # The same, for the formality labels and for the main registers.
+    # The same, for the main labels of each task.
     label_mix: 0.3
     # With fewer new or earlier rows than this, a difference is left to chance and fails nothing.
     min_rows: 200

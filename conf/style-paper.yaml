@@ -20,6 +20,7 @@ triplets:
 models:
   formality: none
   registers: none
+  quality: none
 
 # The thesis took these from ConvoKit's subreddit corpora, for 2015 to 2018.
 reddit:

@@ -15,7 +15,8 @@ from registra.learning.task import Task
 from registra.tasks import BUILT_IN, task_named
 from registra.text.digest import digest
 
-Explainer = Callable[[str, Prediction], dict[str, Any] | None]
+Explainer = Callable[[str, str | None, Prediction], dict[str, Any] | None]
+"""From a text, its language and its prediction."""
 
 ENTRY_POINTS = "registra.models"
 # A manifest holds only a key of this table or an entry point's name, so a model cannot choose code to run.

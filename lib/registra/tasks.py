@@ -5,17 +5,21 @@ import re
 from registra.errors import UsageError
 from registra.formality import FORMALITY
 from registra.learning.task import Answer, Task
+from registra.quality import QUALITY
 from registra.register import REGISTER
 from registra.style import STYLE
 
-BUILT_IN = {task.name: task for task in (FORMALITY, REGISTER, STYLE)}
+BUILT_IN = {task.name: task for task in (FORMALITY, REGISTER, QUALITY, STYLE)}
 LABELLING = [task for task in BUILT_IN.values() if task.columns]
 """The built-in tasks that `corpus` always has columns for."""
 SEEDED = FORMALITY
 """The task that a seed is for, unless a command names another."""
+SCREEN = QUALITY
+"""The task whose `unfit` label keeps a text from the tasks in SCREENED, and from all self-training."""
+SCREENED = (FORMALITY, REGISTER)
 
 # A task's name becomes a column, a subcommand of `train`, part of a SQL function's name and a key of `status`.
-_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}(?<!_confidence)(?<!_labels)(?<!_probabilities)(?<!_score)")
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}(?<!_confidence)(?<!_labels)(?<!_probabilities)(?<!_score)(?<!_reason)")
 _TAKEN = {
     *("doc_id", "dataset", "source", "source_id", "url", "domain", "title", "text", "language", "word_count"),
     *("author", "thread_id", "community", "created_at", "fetched_at", "metadata", "batch", "file", "row"),
@@ -35,6 +39,6 @@ def task_named(name: str, answer: Answer | str | None = None) -> Task:
     if not _NAME.fullmatch(name):
         raise UsageError(
             f"{name[:50]!r} cannot name a task: start with a letter, use at most 40 of a-z, 0-9 and _, "
-            "and do not end in _confidence, _labels, _probabilities or _score"
+            "and do not end in _confidence, _labels, _probabilities, _reason or _score"
         )
     return Task(name, Answer(answer or Answer.ONE_LABEL))

@@ -74,7 +74,9 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
         for text, (formality, register) in zip(TEXTS, labels, strict=False)
     ]
     rows += [{"text": TEXTS[6], "language": "en", "register": "HI", "dataset": "web", "fetched_at": day(2024, 12, 31)}]
-    lake.append_rows(CORPUS, [row | {"doc_id": str(n), "word_count": 250} for n, row in enumerate(rows)])
+    lake.append_rows(
+        CORPUS, [row | {"doc_id": str(n), "word_count": 250, "quality": "clean"} for n, row in enumerate(rows)]
+    )
     lake.append_rows(DOCUMENTS, [*[{}] * 6, {"duplicate_of": "0"}, {"duplicate_of": "0", "superseded_by": "1"}])
     lake.append_rows(INPUTS, [{"source": "f", "records": 14, "rows": 8, "rejects": 3, "present": 2, "forgotten": 1}])
     lake.append_rows(REJECTS, [{"reason": "bot"}, {"reason": "no_text"}, {"reason": "no_text"}])
@@ -83,6 +85,7 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
     given = ["casual", "neutral", "neutral", "formal"]
     fix_dev_set(lake, "formality", pa.table({"text": TEXTS[:3] + TEXTS[4:5], "language": ["fr"] * 4, "label": given}))
     fix_dev_set(lake, "register", pa.table({"text": TEXTS[6:7], "language": ["en"], "labels": [["LY", "HI"]]}))
+    fix_dev_set(lake, "quality", pa.table({"text": TEXTS[6:7], "language": ["en"], "label": ["clean"]}))
 
     page = page_of(registra, lake)
     assert shown(page, "header dd") == ["6", "1.5k", "2", "1"]
@@ -90,19 +93,20 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
         "Records read 14",
         "Documents stored 8 −3 rejected, −2 already present, −1 forgotten or read anew",
         "In the corpus 6 −1 copies, −1 replaced by a later version",
-        "Labelled for formality 4 −1 in another language, −1 undetermined",
+        "Labelled for formality 4 −1 undetermined, −1 not labelled",
         "Labelled for register 6",
+        "Labelled for quality 6",
         "no_text 2 The text is empty, or the page has no main text.",
         "bot 1 A bot wrote the comment.",
     ]
     assert shown(page, "#mix .share")[2:6] == ["casual 40%", "neutral 20%", "formal 20%", "undetermined 20%"]
-    assert titles(page, "#mix .source")[-3:] == ["web", "en: 1 (100%)", "how-to (HI): 1 (100%)"]
+    assert titles(page, "#mix .source")[-4:-1] == ["web", "en: 1 (100%)", "how-to (HI): 1 (100%)"]
     assert titles(page, "#time")[:12:11] == ["Jan 2024: 5", "Dec 2024: 1"]
     assert "Jan 2024, narrative (NA): 3 (60%)" in titles(page, "#time")
     assert shown(page, "#self-training .legend li") == ["dev: 80.0%, 75.0%", "test: 70.0%, 72.0%", "casual"]
     assert "Round 2 did worse" in shown(page, "#self-training")[0]
     formality = ["casual neutral formal", "casual 1 0 0", "neutral 1 1 0", "formal 0 0 1"]
-    assert shown(page, ".confusion tr") == [*formality, "HI", "HI 1"]
+    assert shown(page, ".confusion tr") == [*formality, "HI", "HI 1", "clean", "clean 1"]
     assert len(page.css_first("svg.map").css("circle")) == 6
     _, _, formal, *_ = shown(page, ".profile")
     assert "Verbs in the simple past" in formal
@@ -126,11 +130,21 @@ def test_the_funnel_adds_up_after_a_second_reading_and_during_a_run(registra, la
     assert "read more than once" in shown(page, "#funnel .lead")[0]
 
 
-def test_formality_is_shown_on_french_texts_whatever_the_lakes_main_language(lake):
+def test_the_funnel_says_how_many_texts_were_junk(registra, lake):
+    lake.append_rows(INPUTS, [{"source": "f", "records": 2, "rows": 2, "rejects": 0, "present": 0, "forgotten": 0}])
+    rows = [{"quality": "junk"}, {"quality": "clean", "register": "NA"}]
+    lake.append_rows(CORPUS, [row | {"doc_id": str(n), "text": TEXTS[n]} for n, row in enumerate(rows)])
+    assert shown(page_of(registra, lake), "#funnel .step")[4:] == [
+        "Labelled for register 1 −1 junk",
+        "Labelled for quality 2",
+    ]
+
+
+def test_examples_are_in_the_lakes_main_language(lake):
     rows = [{"doc_id": code, "language": code, "formality": "casual", "register": "NA"} for code in ("en", "fr")]
     lake.append_rows(CORPUS, rows)
     sample = examples.sample_labels(lake, LABELLING, "en")
-    assert (sample["formality"]["casual"][0]["doc_id"], sample["register"]["NA"][0]["doc_id"]) == ("fr", "en")
+    assert (sample["formality"]["casual"][0]["doc_id"], sample["register"]["NA"][0]["doc_id"]) == ("en", "en")
 
 
 def test_markup_in_any_string_stays_text_and_the_page_loads_nothing(registra, tmp_path):

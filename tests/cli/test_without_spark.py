@@ -41,13 +41,14 @@ def lake(tmp_path):
     return tmp_path / "lake"
 
 
-def test_label_answers_every_row_in_order_and_only_french_gets_a_formality(registra):
+def test_label_answers_every_row_in_order_with_a_formality(registra):
     found = lines(registra("label", SAMPLE / "texts" / "texts.jsonl", "--task", "formality"))
     assert [line["id"] for line in found] == [str(n) for n in range(1, 12)]
     french = ["casual", "casual", "neutral", "neutral", "formal", "formal"]
-    assert [line["label"] for line in found] == [*french, *["undetermined"] * 3, "neutral", "undetermined"]
+    assert [line["label"] for line in found[:7]] == [*french, "neutral"]
+    assert found[0]["score"] < found[2]["score"] < found[4]["score"]
     assert found[0]["confidence"] == found[0]["probabilities"]["casual"]
-    assert found[6] == {"id": "7", "label": "undetermined", "confidence": None, "probabilities": {}}
+    assert found[10] == {"id": "11", "label": "undetermined", "confidence": None, "probabilities": {}}
 
 
 def test_label_gives_languages_and_registers(registra):

@@ -29,6 +29,7 @@ def test_what_is_forgotten_by_its_known_address_goes_and_stays_out(spark, site, 
         "crawl.delay=0",
         "crawl.revisit_days=0",
         "models.formality=none",
+        "models.quality=none",
         "models.registers=none",
     ]
     settings += ["duplicates.enabled=false"]

@@ -115,8 +115,16 @@ def test_a_web_corpus_from_lexicon_to_forgetting(lake, job, s3, web, make, tmp_p
 @pytest.mark.long
 def test_style_from_triplets_to_vectors(lake, job, s3, tmp_path):
     comments = runpy.run_path(str(ROOT / "tests" / "style" / "conftest.py"))["forum_comments"]()
-    names = {"doc_id": "id", "author": "author", "text": "body", "thread_id": "link_id", "community": "subreddit"}
+    names = {
+        "doc_id": "id",
+        "key": "id",
+        "author": "author",
+        "text": "body",
+        "thread_id": "link_id",
+        "community": "subreddit",
+    }
     rows = [{name: one[key] for name, key in names.items()} | {"language": "xx", "batch": 1} for one in comments]
+    rows = [row | {"changed_batch": 1} for row in rows]
     Lake(tmp_path).append_rows(DOCUMENTS, rows, Mark(INGEST, 1))
     s3.files.put(f"{tmp_path}/", f"corpus/{lake}", recursive=True)
     assert sum(split["authors"] for split in job("triplets").values()) == 60

@@ -56,7 +56,7 @@ COPIES = rows(
 )
 EARLIER_B = {"doc_id": "b0", "key": "b", "url": "https://blog.example/b#top", "word_count": 120, "superseded_by": "b"}
 CONTENT = {
-    "corpus": [page(text) | labels for text, labels in zip(TEXTS, THEIR_LABELS, strict=True)],
+    "corpus": [page(text) | labels | {"language": "fr"} for text, labels in zip(TEXTS, THEIR_LABELS, strict=True)],
     "documents": [
         *(page(row) | {"source": "x.warc", "position": n, "run_id": f"r{n}"} for n, row in enumerate(TEXTS + COPIES)),
         EARLIER_B | {"fetched_at": at("02-01T00:00"), "batch": 3},

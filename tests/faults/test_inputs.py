@@ -11,7 +11,10 @@ from registra.pipelines.upkeep.check import check
 from .material import WORDS, french, lines
 from .scenario import assert_same, contents, in_process
 
-UNLABELLED = ("--set=models.formality=none", "--set=models.registers=none", "--set=duplicates.enabled=false")
+UNLABELLED = (
+    *(f"--set=models.{task}=none" for task in ("formality", "registers", "quality")),
+    "--set=duplicates.enabled=false",
+)
 # Where and when a text was read.
 PLACE = ("inputs", "source", "position", "edition", "batch", "changed_batch")
 

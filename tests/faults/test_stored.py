@@ -63,7 +63,11 @@ def test_the_first_releases_lake_is_carried_on_from_its_interrupted_batch(spark,
     before = contents(released, without=renewed)
     outcome = registra("run", SAMPLE / "texts" / "texts.jsonl", "--lake", released, "--set=ingest.dataset=sample")
     assert outcome.status == 0, outcome.err
-    assert [json.loads(outcome.out)["new"][name] for name in ("rows", "present", "labels")] == [1, 10, 2]
+    assert [json.loads(outcome.out)["new"][name] for name in ("rows", "present", "labels")] == [
+        1,
+        10,
+        16,
+    ]  # Also quality, and formality beyond French.
     after = contents(released, without=renewed)
     assert all(rows <= after[table] for table, rows in before.items())
     assert [bool(row["formality"] and row["register"]) for row in Lake(released).rows("corpus", text=SECRET)] == [True]

@@ -40,7 +40,7 @@ def faulty(html, *rest):
 
 markup.parse = faulty
 """
-UNLABELLED = ("--set=models.formality=none", "--set=models.registers=none")
+UNLABELLED = ("--set=models.formality=none", "--set=models.registers=none", "--set=models.quality=none")
 
 
 @pytest.fixture

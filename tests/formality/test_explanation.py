@@ -79,13 +79,13 @@ def test_sampled_orders_come_near_the_exact_shapley_values_of_the_shipped_networ
     assert effects == pytest.approx([exact(name) if name in changes else 0 for name in reads], abs=0.02)
 
 
-def test_effects_add_up_to_the_probability_without_torch_and_only_french_has_them():
+def test_effects_add_up_to_the_probability_without_torch_in_any_language():
     command = [sys.executable, "-X", "importtime", "-m", "registra", "label", TEXTS, "--task=formality", "--explain"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"torch", "sklearn", "onnx"}
     lines = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [line["id"] for line in lines if line["explanation"] is None] == ["7", "8", "9", "11"]
-    for line in lines[:6]:
+    assert [line["id"] for line in lines if line["explanation"] is None] == ["11"]
+    for line in lines[:10]:
         found = line["explanation"]
         total = found["typical"] + sum(each["effect"] for each in found["features"]) + found["others"]
         assert (found["label"], total) == (line["label"], pytest.approx(line["confidence"], abs=1e-3))

@@ -34,8 +34,8 @@ def test_plain_cases_get_their_label_at_any_length(model, repeats):
     assert [each.label for each in model.predict([f"{text} " * repeats for text in TEXTS.values()])] == list(TEXTS)
 
 
-def test_only_french_text_gets_a_label(model):
-    texts, languages = ["See you tomorrow", TEXTS["casual"], " ", None, "?"], ["en", "fr", "fr", "fr", None]
+def test_a_text_without_letters_or_in_an_unknown_language_gets_no_label(model):
+    texts, languages = ["Ẹ kú àárọ̀ o", TEXTS["casual"], " ", None, "?"], ["yo", "fr", "fr", "fr", None]
     answers = [(each.label, each.confidence is None) for each in model.predict(texts, languages)]
     assert answers == [("undetermined", True), ("casual", False), *[("undetermined", True)] * 3]
     assert model.predict(texts[:1], languages[:1])[0].probabilities == {}

@@ -99,7 +99,7 @@ def test_web_passages_and_excerpts_widen_train_and_dev_but_not_test(tmp_path):
     assert len(pages(seed.train)) > len(pages(seed.dev)) > 100
     assert not pages(seed.train) & pages(seed.dev)
     assert seed.test.num_rows == 12
-    own = [name for name in seed.train["id"].to_pylist() if not name.startswith("pool-")]
+    own = [name for name in seed.train["id"].to_pylist() if not name.startswith(("pool-", "sentence-"))]
     assert Counter(name.endswith("#excerpt") for name in own) == {False: 12, True: 12}
     assert not any("#" in name for name in seed.dev["id"].to_pylist())
 

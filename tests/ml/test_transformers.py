@@ -62,7 +62,7 @@ def test_every_row_stays_with_its_own_columns(labelled):
     assert labelled[RECIPE].features is None
     for row in (labelled[EMPTY], labelled[NULL]):
         assert (row.language, row.features) == (None, None)
-        assert tuple(row.formality) == tuple(row.register) == ("undetermined", [], None, {})
+        assert tuple(row.formality) == (*row.register, None) == ("undetermined", [], None, {}, None)
 
 
 @pytest.mark.skipif(SPARK_LINE == "3.5", reason="the main job is compared once, on the default line")
@@ -98,7 +98,7 @@ def test_sql_functions_take_a_text_and_perhaps_its_language(spark, texts, labell
         spark.sql(f"""
             SELECT id, registra_segments(text) AS pieces, registra_language(text) AS language,
                 registra_register(text).labels AS registers, registra_features(text).{name} AS feature,
-                registra_formality(text).label AS formality, registra_formality(text, 'en').label AS as_english
+                registra_formality(text).label AS formality, registra_formality(text, 'yo').label AS as_yoruba
             FROM posts""")
     )
     expected = labelled[FORUM]

@@ -128,7 +128,7 @@ def test_a_ready_classifier_keeps_its_own_order_of_labels(train, registra, place
     ready = ["--tier", "ready", "--output", tmp_path, f"--set=registers.classifier={place / 'ready'}"]
     assert "registers.tokenizer" in registra("train", "register", *ready).err
     train(*ready, f"--set=registers.tokenizer={place / 'encoder'}")
-    [answer] = load_folder(tmp_path).predict(["police said"], ["en"])
+    [answer] = load_folder(tmp_path).predict(["police said the road was closed"], ["en"])
     assert answer.labels == ["NA", "ne"]
     assert answer.probabilities == {"NA": 0.7311, "OP": 0.1192, "ne": 0.7311}
 

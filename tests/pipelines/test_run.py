@@ -118,7 +118,12 @@ def the_main_job_survives_kills_and_labels_the_corpus(home, command, query, monk
     ]
     assert json.loads(outcome.out)["tables"]["corpus"] == 29
     formality = dict(query("SELECT metadata['kind'], formality FROM corpus WHERE dataset = 'texts'"))
-    assert [formality[kind] for kind in ("forum", "guide", "novel", "recipe")] == ["casual", "neutral", "formal", None]
+    assert [formality[kind] for kind in ("forum", "guide", "novel", "recipe")] == [
+        "casual",
+        "neutral",
+        "formal",
+        "neutral",
+    ]
     assert query("SELECT 'HI' IN registers FROM corpus WHERE metadata['kind'] = 'recipe'") == [(True,)]
     assert query("SELECT title, text LIKE '%Mentions%' FROM corpus WHERE dataset = 'market'") == [
         ("Le marché couvert rouvre samedi", False)
@@ -204,10 +209,10 @@ def maintain_leaves_one_file_a_table_and_every_row(home, command, query):
 def after_promotion_the_same_run_relabels_with_the_promoted_model_and_old_labels_stay(home, command, query):
     before, [(labels,)] = versions(home), query("SELECT count(*) FROM labels")
     assert command("promote", "shipped", "--task", "formality", "--force").status == 0
-    assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {"labels": 29}
+    assert json.loads(command("run", home / "in", "--seed", SEED).out)["new"] == {"labels": 32}
     client = mlflow.MlflowClient(*[f"sqlite:///{home}/lake/mlflow.db"] * 2)
     assert client.get_registered_model("registra-formality").aliases == {}
-    assert query("SELECT count(*) FROM labels") == [(labels + 29,)]
+    assert query("SELECT count(*) FROM labels") == [(labels + 32,)]
     assert {name for name, version in versions(home).items() if version != before[name]} == {
         "models",
         "labels",

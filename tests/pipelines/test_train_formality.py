@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from registra import load_model
 from registra.formality.features import Featurizer
 from registra.formality.passages import cut_passages, learn_inputs
 
@@ -62,6 +63,32 @@ def test_a_trained_model_has_self_trained_on_the_other_pages_and_can_be_evaluate
     assert (measured["model_version"], measured["accuracy"]) == (report["model_version"], 1)
 
 
+def test_ratings_in_one_language_teach_a_scale_that_labels_another(registra, files, tmp_path):
+    def sentences(*phrases):
+        return [f"{phrases[n % len(phrases)]} {n}" for n in range(120)]
+
+    casual = sentences("lol yeah dude whatever", "omg haha so cool", "nah bro gonna skip")
+    formal = sentences("The committee hereby resolves on item", "Pursuant to the aforementioned statute")
+    rated = [{"Text": one, "Language": "EN", "Score": "-2,5"} for one in casual] + [
+        {"Text": one, "Language": "en", "Score": 2 + n % 2} for n, one in enumerate(formal)
+    ]
+    web = [{"text": text(label, n), "language": "fr"} for n, label in enumerate(list(WORDS) * 40)]
+    web += [{"text": one, "language": "en"} for one in casual + formal]
+    pairs = [{"formal": "Haben Sie Zeit?", "informal": "Hast du Zeit?", "language": "de"}]
+    tables = {"scores": rated, "pairs": pairs, "web": web}
+    more = [part for name, rows in tables.items() for part in (f"--{name}", write(tmp_path / f"{name}.csv", rows))]
+    assert "go together" in registra("train", "formality", *files, *more[:2], "--output", tmp_path / "model").err
+
+    done = registra("train", "formality", *files, *more, "--output", tmp_path / "model", "--set=self_training.rounds=1")
+    assert done.status == 0, done.err
+    assert json.loads(done.out)["held_out_ratings"]["spearman_ratings_en"] > 0.8
+    low, high, unread = load_model(tmp_path / "model").predict(
+        ["haha yeah so cool", formal[0], "Hei"], ["en", "en", "fi"]
+    )
+    assert (low.label, unread.label) == ("casual", "undetermined")
+    assert high.score > low.score + 0.5
+
+
 def test_a_pool_without_the_labelled_passages_is_refused(registra, files, tmp_path):
     done = registra("train", "formality", *files[:4], "--output", tmp_path / "model")
     assert done.status == 1
@@ -73,22 +100,20 @@ def test_training_passages_are_scored_by_weights_that_never_saw_them(tmp_path):
     chance = random.Random(0)
     pages = {f"p{n}": " ".join("".join(chance.choices("abcdefghij", k=8)) for _ in range(50)) for n in range(40)}
     labels = [passage(page, text, ("casual", "formal")[n % 2]) for n, (page, text) in enumerate(pages.items())]
-    inputs, rows = learn_inputs(cut_passages(pages, write(tmp_path / "labels.csv", labels)), Featurizer(), 0)
+    passages = cut_passages(pages, write(tmp_path / "labels.csv", labels))
+    inputs, rows = learn_inputs(passages, Featurizer(), lambda pages: None, 0)
     # No two pages share a word, so only a leak could tell their labels.
     assert np.abs(inputs.columns(list(pages.values()))["ngrams_casual"]).min() > 0.3
     assert np.abs(rows["ngrams_casual"].to_numpy()).max() < 0.05
 
 
 def test_none_is_right_only_when_answered_undetermined(registra, tmp_path):
-    casual, english = (
-        "Ouais bof, j'sais pas trop, c'est chelou ton truc mdr",
-        "This one was not written in French at all.",
-    )
+    casual, no_words = "Ouais bof, j'sais pas trop, c'est chelou ton truc mdr", "12 + 30 = 42"
     cases = [
         (casual, "Casual", "test"),
         (casual, "none", "test"),
-        (english, "NONE", "test"),
-        (english, "casual", "dev"),
+        (no_words, "NONE", "test"),
+        (no_words, "casual", "dev"),
     ]
     path = write(tmp_path / "test.csv", [dict(zip(("text", "label", "split"), case, strict=True)) for case in cases])
     scores = json.loads(registra("evaluate", "formality", path).out)

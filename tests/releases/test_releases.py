@@ -76,10 +76,9 @@ def test_an_extractor_takes_what_it_was_taught(registra, stored, recorded):
     assert page["text"] == recorded["models"]["block-extractor"]
 
 
-@pytest.mark.parametrize("task", ["formality", "register"])
-def test_a_shipped_model_answers_as_it_did(recorded, task):
+def test_the_shipped_register_model_answers_as_it_did(recorded):
     """Holds until that model is trained again; moving its files or its code must change nothing."""
-    assert_same_answers([asdict(one) for one in load_model(task).predict(TEXTS)], recorded["shipped"][task])
+    assert_same_answers([asdict(one) for one in load_model("register").predict(TEXTS)], recorded["shipped"]["register"])
 
 
 def test_the_lake_opens_whole_and_its_models_give_its_labels(registra, lake, recorded):
@@ -110,6 +109,7 @@ def test_the_lake_is_carried_on_from_its_unfinished_batch(spark, registra, lake,
     for row in then["corpus"]:
         assert [corpus[row["text"]][name] for name in ("formality", "register")] == [row["formality"], row["register"]]
     assert all(corpus[text]["formality"] and corpus[text]["register"] for text in (STAGED, TEXTS[0]))
+    assert {row["quality"] for row in corpus.values()} == {"clean"}
     assert [text in corpus for text in FETCHES.values()] == [False, True]
     assert result(registra("status", "--json", "--check", "--lake", lake))["faults"] == []
 

@@ -41,7 +41,9 @@ def test_it_becomes_a_column_that_later_runs_keep_up(registra, spark, shouting, 
 
     command("run", lines(tmp_path / "second.jsonl", [{"text": "GO HOME"}]))
     assert labelled()["GO HOME"] == "shouting"
-    assert Counter(open_lake(lake).table("labels")["task"].to_pylist()) == {"register": 4, "order": 4}
+    assert Counter(open_lake(lake).table("labels")["task"].to_pylist()) == dict.fromkeys(
+        ["formality", "register", "quality", "order"], 4
+    )
     assert "order      shouting 2, calm 1, undetermined 1" in command("status", "--check")
     options = Settings().refresh.drift.model_copy(update={"min_rows": 1})
     shifts = {drift.name: drift.shift for drift in measure_drift(open_lake(lake), 1, options)}

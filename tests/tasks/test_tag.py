@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from dataclasses import replace
 from decimal import Decimal
 
 import polars as pl
@@ -10,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from registra import open_lake
+from registra import load_model, open_lake
 from registra.lake.tag_table import TagTable
 
 from ..faults.material import french, lines
@@ -18,8 +19,9 @@ from ..faults.material import french, lines
 ENGLISH = "Whisk the eggs with the sugar, fold in the flour, and bake the cake for twenty minutes."
 LOUD = "THIS BRIDGE HAS BEEN CLOSED FOR A WHOLE YEAR NOW"
 LABELS = [
-    *("language", "formality", "formality_confidence"),
+    *("language", "formality", "formality_confidence", "formality_score"),
     *("register", "registers", "register_confidence", "register_probabilities"),
+    *("quality", "quality_confidence", "quality_reason"),
 ]
 ONLY_LANGUAGE = ("--task", "language")
 
@@ -47,7 +49,7 @@ def parquet(path, ids, texts=None, **options):
 
 @pytest.mark.spark35
 def test_each_row_gets_the_labels_that_the_corpus_would_have(registra, spark, tag, tagged, tmp_path):
-    mostly_french = "\n".join(french()[:6] * 12 + [ENGLISH] * 60)
+    mostly_french = "\n".join(french() * 3 + [ENGLISH] * 30)
     texts = [*french()[:3], ENGLISH, mostly_french, "\n".join([ENGLISH] * 150 + french()[:6] * 4)]
     rows = {"Doc ID": pa.array(range(8), pa.int32()), "body": [*texts, None, ""], "year": [2020, 2021] * 4}
     write_deltalake(tmp_path / "posts", pa.table(rows), partition_by="year")
@@ -58,13 +60,24 @@ def test_each_row_gets_the_labels_that_the_corpus_would_have(registra, spark, ta
     assert found["Doc ID"].dtype == pl.Int32
     assert found["language"].to_list() == ["fr", "fr", "fr", "en", "fr", "en", None, None]
     in_spark = spark.read.format("delta").load(str(tmp_path / "tags"))
-    assert in_spark.where("register_probabilities[register] = register_confidence").count() == 6
+    assert in_spark.where("register_probabilities[register] = register_confidence").count() == 5
+    assert found.select("quality_reason", "register", "formality_score").row(5) == ("repetition", None, None)
 
     assert (
         registra("run", tmp_path / "posts", "--lake", tmp_path / "lake", "--set=duplicates.enabled=false").status == 0
     )
     corpus = open_lake(tmp_path / "lake").sql(f"SELECT {', '.join(LABELS)} FROM corpus ORDER BY source_id")
-    assert found[:6].select(LABELS[:-1]).to_dicts() == corpus.select(LABELS[:-1]).to_pylist()
+    plain = [name for name in LABELS if name != "register_probabilities"]
+    assert found[:6].select(plain).to_dicts() == corpus.select(plain).to_pylist()
+
+
+def test_a_new_quality_model_gives_back_the_labels_that_the_last_one_took(tag, tagged, tmp_path):
+    posts = parquet(tmp_path / "posts.parquet", [1], [ENGLISH])
+    replace(load_model("quality"), threshold=0, raised={}).save(tmp_path / "harsh")
+    tag(posts, f"--set=models.quality={tmp_path / 'harsh'}")
+    assert tagged("id").select("quality", "register").rows() == [("junk", None)]
+    tag(posts)
+    assert tagged("id").select("quality", "register").rows() == [("clean", "HI")]
 
 
 def test_a_rerun_labels_only_what_is_new_and_follows_the_input_table(tag, tagged, tmp_path):

@@ -89,7 +89,7 @@ class DriftOptions(Section):
     language_mix: float = Field(0.3, ge=0, le=1)
     """The most that the languages may shift, as the share of documents that would have to change language."""
     label_mix: float = Field(0.3, ge=0, le=1)
-    """The same, for the formality labels and for the main registers."""
+    """The same, for the main labels of each task."""
     min_rows: int = Field(200, ge=1)
     """With fewer new or earlier rows than this, a difference is left to chance and fails nothing."""
 

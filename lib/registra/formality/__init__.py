@@ -1,4 +1,4 @@
-"""French formality: lexicons, features and the classifier (Lecorvé et al. 2019)."""
+"""Formality: a scale for any language, and for French the features and classifier of Lecorvé et al. (2019)."""
 
 from registra.learning.task import Answer, Task, Unit
 

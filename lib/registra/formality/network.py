@@ -1,7 +1,7 @@
 """A trained network over named feature columns. It scores with ONNX Runtime, without torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +11,9 @@ import onnxruntime
 import pyarrow as pa
 
 from registra.errors import RegistraError
-from registra.learning.model import Classifier
+from registra.formality.inputs import SCALE_SCORE
+from registra.formality.scale import LEVELS
+from registra.learning.model import Classifier, Prediction
 
 WEIGHTS = "network.onnx"
 
@@ -41,6 +43,20 @@ class Network(Classifier):
     def decide(self, probabilities: np.ndarray) -> list[list[str]]:
         sure = probabilities.max(axis=1) >= self.undetermined_below
         return [labels if keep else [] for labels, keep in zip(super().decide(probabilities), sure, strict=True)]
+
+    def classify(self, batch: pa.Table) -> list[Prediction]:
+        """With the three usual labels, the score is their expected level, or the mean of that and the scale's score."""
+        predictions = super().classify(batch)
+        if set(self.classes) != LEVELS.keys():
+            return predictions
+        scores = np.array([[each.probabilities.get(label, np.nan) for label in LEVELS] for each in predictions])
+        scores = scores.reshape(-1, len(LEVELS)) @ list(LEVELS.values())
+        if SCALE_SCORE in self.reads:
+            scores = (scores + batch[SCALE_SCORE].to_numpy()) / 2
+        return [
+            replace(each, score=score) if each.probabilities else each
+            for each, score in zip(predictions, scores.round(4).tolist(), strict=True)
+        ]
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         (folder / WEIGHTS).write_bytes(self.graph)

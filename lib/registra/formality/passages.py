@@ -2,7 +2,7 @@
 
 import random
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from registra.errors import RegistraError
 from registra.formality.features import Featurizer
 from registra.formality.inputs import Inputs
 from registra.formality.ngrams import SCORED, NgramScorer
+from registra.formality.scale import LEVELS, Scale
 from registra.learning.examples import Example
 from registra.learning.model import Features
 from registra.learning.task import UNDETERMINED
@@ -23,7 +24,8 @@ from registra.text.plain import checksum, plain
 from registra.text.segments import segment
 
 LABELS = SHIPPED / "web-passages" / "labels.csv"
-CLASSES = {"casual", "neutral", "formal"}
+CLASSES = set(LEVELS)
+_SENTENCES = SHIPPED / "web-passages" / "sentences.csv"
 EXCERPT = "#excerpt"
 """What ends the id of an excerpt."""
 
@@ -79,31 +81,50 @@ def cut_passages(pages: Mapping[str, str], labels: Path = LABELS) -> list[Passag
                 f"{labels}, line {row.line}: the pool does not hold this passage of {page}: "
                 "give the pool that was labelled, or train on your own seed with `registra self-train`"
             )
-        shares = {label: 1 - _RUNNER_UP_SHARE, runner_up: _RUNNER_UP_SHARE} if runner_up else {label: 1}
         example = Example(f"{page}:{start}-{end}", text, (class_of(label),), split, row.line)
-        passages.append(Passage(example, page, [shares.get(name, 0) for name in SCORED]))
+        passages.append(Passage(example, page, _shares(label, runner_up)))
     return passages
 
 
-def learn_inputs(passages: list[Passage], featurizer: Featurizer, seed: int) -> tuple[Inputs, pa.Table]:
+def written_sentences() -> list[Passage]:
+    """Model-written courtesies and plain sentences in the first person, of which the web passages have too few."""
+    passages = []
+    for row in read_rows(_SENTENCES, {"text": (), "label": ()}):
+        name, label = f"sentence-{row.line}", str(row["label"])
+        passages.append(Passage(Example(name, str(row["text"]), (label,), "train", row.line), name, _shares(label)))
+    return passages
+
+
+def _shares(label: str, runner_up: str = "") -> list[float]:
+    shares = {label: 1 - _RUNNER_UP_SHARE, runner_up: _RUNNER_UP_SHARE} if runner_up else {label: 1}
+    return [shares.get(name, 0) for name in SCORED]
+
+
+def folds_of(train: Sequence[Passage]) -> list[set[str]]:
+    pages = sorted({passage.page for passage in train})
+    return [set(pages[start::_FOLDS]) for start in range(_FOLDS)]
+
+
+def learn_inputs(
+    passages: list[Passage], featurizer: Featurizer, scale_without: Callable[[set[str]], Scale | None], seed: int
+) -> tuple[Inputs, pa.Table]:
     """Train the n-gram scores on the training passages, and compute the feature rows of all.
 
-    A training passage is scored by weights that never saw its page. Otherwise its scores would be far
+    A training passage is scored by weights, and by a scale, that never saw its page. Otherwise its scores would be far
     better than a new text's, and the network would trust them too much.
     """
-
-    def trained_on(chosen: list[Passage]) -> Inputs:
-        texts = [plain(passage.example.text) for passage in chosen]
-        return Inputs(featurizer, NgramScorer.fit(texts, np.array([passage.shares for passage in chosen])))
-
     train = [passage for passage in passages if passage.example.split == "train"]
-    pages = sorted({passage.page for passage in train})
-    inputs = trained_on(train)
+
+    def trained_without(pages: set[str]) -> Inputs:
+        chosen = [passage for passage in train if passage.page not in pages]
+        texts, shares = [plain(each.example.text) for each in chosen], np.array([each.shares for each in chosen])
+        return Inputs(featurizer, NgramScorer.fit(texts, shares), scale_without(pages))
+
+    inputs = trained_without(set())
     rows = [feature_rows([passage.example for passage in passages if passage.example.split != "train"], inputs)]
-    for fold in (set(pages[start::_FOLDS]) for start in range(_FOLDS)):
+    for fold in folds_of(train):
         held_out = [passage.example for passage in train if passage.page in fold]
-        others = trained_on([passage for passage in train if passage.page not in fold])
-        rows.append(feature_rows(held_out + excerpts(held_out, seed), others))
+        rows.append(feature_rows(held_out + excerpts(held_out, seed), trained_without(fold)))
     return inputs, pa.concat_tables(rows)
 
 

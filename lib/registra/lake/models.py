@@ -15,7 +15,7 @@ from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import CORPUS, task_columns
 from registra.learning.model import MANIFEST, model_version, read_manifest
 from registra.learning.task import Task
-from registra.tasks import BUILT_IN, LABELLING
+from registra.tasks import BUILT_IN, LABELLING, SCREEN, SCREENED
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,16 @@ def corpus_tasks(lake: Lake) -> list[Task]:
     """The tasks that `corpus` has columns for: the built-in ones, then the user's."""
     own = (version for name, version in (corpus_models(lake) or {}).items() if name not in BUILT_IN)
     manifests = (json.loads(lake.files.cat_file(lake.path("_models", version, MANIFEST))) for version in own)
-    # A job that is adding a task names its model before `corpus` has its columns.
+    # A job that is adding a task names its model before `corpus` has its columns, and an old lake lacks some.
     stored = {(column.name, column.type) for column in lake.dataset(CORPUS).schema}
-    main_columns = ((task, task_columns(task)[0]) for task in map(task_of, manifests))
-    return [*LABELLING, *(task for task, column in main_columns if (column.name, column.type) in stored)]
+    main_columns = ((task, task_columns(task)[0]) for task in (*LABELLING, *map(task_of, manifests)))
+    return [task for task, column in main_columns if (column.name, column.type) in stored]
+
+
+def is_unfit(lake: Lake, task: Task) -> str:
+    """In SQL, a document of `corpus` that the screen keeps from this task."""
+    is_screened = task in SCREENED and SCREEN in corpus_tasks(lake)
+    return f"({SCREEN.name} IS NOT DISTINCT FROM '{SCREEN.unfit}')" if is_screened else "false"
 
 
 def make_current(lake: Lake, version: str) -> None:

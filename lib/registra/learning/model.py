@@ -19,6 +19,8 @@ from registra.text.language import identify_languages
 
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
+OPTIONAL = ("score", "reason")
+"""The fields of a `Prediction` that only some tasks fill."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,13 @@ class Prediction:
     confidence: float | None
     probabilities: dict[str, float]
     score: float | None = None
-    """The answer of a task whose answer is a number."""
+    """The answer of a task whose answer is a number, or the text's place on a scale of labels."""
+    reason: str | None = None
+    """The rule that decided the label, if one did."""
 
     def fields(self) -> dict[str, Any]:
-        """As commands print it and MLflow serves it. Only an estimate of a number has a `score`."""
-        return {name: value for name, value in vars(self).items() if name != "score" or value is not None}
+        """As commands print it and MLflow serves it. `score` and `reason` are left out where there is none."""
+        return {name: value for name, value in vars(self).items() if name not in OPTIONAL or value is not None}
 
 
 class Model:
@@ -71,6 +75,8 @@ class Classifier(Model, ABC):
     """The columns of `probabilities`, in order."""
     reads: tuple[str, ...] = ("text", "language")
     """The columns of a batch that the model needs."""
+    only_language: str | None = None
+    """If it is made for one language, the segments in others are passed over and get no label."""
 
     @abstractmethod
     def probabilities(self, batch: pa.Table) -> np.ndarray:
@@ -113,7 +119,8 @@ class Classifier(Model, ABC):
 class Features(Protocol):
     """Named numbers that describe a text."""
 
-    names: ClassVar[tuple[str, ...]]
+    @property
+    def names(self) -> tuple[str, ...]: ...
 
     @property
     def version(self) -> str:
@@ -123,7 +130,9 @@ class Features(Protocol):
 
 
 class FeatureClassifier(Classifier):
-    """A classifier in two steps. A lake stores the output of `inputs` once, and applies each new `network` to it."""
+    """Labels the texts in its task's language in two steps, and any others as it likes.
+
+    A lake stores the output of `inputs` once, and applies each new `network` to it."""
 
     inputs: Features
     network: Classifier

@@ -44,11 +44,15 @@ class Task:
     answer: Answer
     unit: Unit = Unit.DOCUMENT
     language: str | None = None
-    """The one language that it labels; None for any."""
+    """The one language of its seeds, its stored features and its review sheets; None for any."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """The labels of its shipped model that can be a text's main one, in order, each with a name for readers."""
     is_scale: bool = False
-    """Whether those labels run from less to more."""
+    """Whether those labels run from less to more. A prediction then has a `score` too, from 0 to 1."""
+    unfit: str = ""
+    """The label of a text that is not worth reading: see `tasks.SCREEN`."""
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    """The rules that can decide a label in place of its model, each with what it means."""
     spell: Callable[[str], str] = str.strip
     """From a label as someone typed it to the label as it is stored. Raises ValueError for an impossible one."""
     plural: str | None = None
@@ -64,7 +68,7 @@ class Task:
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Its own kinds of stored model, each with its class as `module:name`."""
     explainers: Mapping[str, str] = field(default_factory=dict)
-    """For a kind that can say why it gave a label, the function of the model, the text and the prediction that does."""
+    """For a kind that can say why it gave a label, the function that does: an `Explainer` with the model first."""
 
     @property
     def columns(self) -> tuple[TaskColumn, ...]:
@@ -81,17 +85,25 @@ class Task:
             return (
                 TaskColumn(name, "label", "The label of most of `text`, by length; null if most has none."),
                 TaskColumn(f"{name}_confidence", "confidence", "Its mean probability over the segments, by length."),
+                *self._score_column(),
             )
         label = TaskColumn(name, "label", f"The main label, or `{UNDETERMINED}`.")
         confidence = TaskColumn(f"{name}_confidence", "confidence", f"The probability of `{name}`.")
         if self.answer == Answer.ONE_LABEL:
-            return label, confidence
+            return label, confidence, *self._reason_column()
         labels = TaskColumn(self.plural or f"{name}_labels", "labels", "Every label that applies, the main one first.")
         probabilities = TaskColumn(f"{name}_probabilities", "probabilities", "The probability of each label.")
         return label, labels, confidence, probabilities
 
-    def labels_language(self, language: str | None) -> bool:
-        return self.language in (None, language)
+    def _score_column(self) -> list[TaskColumn]:
+        if not self.is_scale:
+            return []
+        lowest, *_, highest = self.labels
+        return [TaskColumn(f"{self.name}_score", "score", f"From 0, most {lowest}, to 1, most {highest}.")]
+
+    def _reason_column(self) -> list[TaskColumn]:
+        comment = "The rule that decided the label; null where the model did."
+        return [TaskColumn(f"{self.name}_reason", "reason", comment)] if self.reasons else []
 
     def column(self, holds: str) -> str | None:
         """The name of its column in `corpus` that holds this field of a prediction, if it has one."""

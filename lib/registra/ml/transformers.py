@@ -15,9 +15,9 @@ from pyspark.sql import functions as F
 from registra.catalog import task_of
 from registra.errors import UsageError
 from registra.formality import FORMALITY
-from registra.formality.inputs import Inputs
+from registra.formality.inputs import FRENCH_NAMES
 from registra.formality.model import LANGUAGE
-from registra.learning.model import read_manifest
+from registra.learning.model import OPTIONAL, read_manifest
 from registra.ml.base import Step, TextTransformer, param
 from registra.ml.stored import ModelTransformer
 from registra.pipelines.choosing import known_tasks
@@ -94,11 +94,11 @@ class _ByLanguage(ModelTransformer):
 
 
 class FormalityFeatures(_ByLanguage):
-    """The inputs of the formality model, as a vector in the order of `names`; null unless the text is French.
+    """The formality model's French features, as a vector in the order of `names`; null unless the text is French.
 
     In SQL it gives a struct with those names."""
 
-    names = Inputs.names
+    names = FRENCH_NAMES
     defaults: ClassVar = {"task": FORMALITY.name, "outputCol": "features"}
 
     def _output(self) -> pa.DataType:
@@ -118,7 +118,7 @@ class FormalityFeatures(_ByLanguage):
 
 class TextClassifier(_ByLanguage):
     """Any task's labels, in a column of its name: a struct of `label`, `labels`, `confidence` and `probabilities`,
-    and of `score` if the answer is a number."""
+    and of `score` or `reason` where `corpus` has a column for it."""
 
     defaults: ClassVar = {"task": "", "outputCol": ""}
 
@@ -129,7 +129,7 @@ class TextClassifier(_ByLanguage):
         task = task_of(read_manifest(self._folder()))
         if not task.columns:
             raise UsageError(f"{task.name} gives vectors, not labels: use StyleEmbedder")
-        return pa.struct([field for field in PREDICTION if field.name != "score" or task.column("score")])
+        return pa.struct([field for field in PREDICTION if field.name not in OPTIONAL or task.column(field.name)])
 
     def _step(self, spark: SparkSession) -> Step:
         return partial(_predictions, ship(spark, self._folder()), [field.name for field in self._output()])
@@ -193,7 +193,8 @@ def _predictions(model: Shipment, fields: Sequence[str], batch: pa.Table) -> pa.
 
 def _features(model: Shipment, batch: pa.Table) -> pa.Array:
     french = pc.and_(pc.equal(_with_language(batch)["language"], LANGUAGE), _has_text(batch)).fill_null(False)
-    return _put_back(_struct(model.load().inputs.columns(batch["text"].filter(french).to_pylist())), french)
+    columns = model.load().inputs.columns(batch["text"].filter(french).to_pylist())
+    return _put_back(_struct({name: columns[name] for name in FRENCH_NAMES}), french)
 
 
 def _vectors(model: Shipment, batch: pa.Table) -> pa.Array:

@@ -12,8 +12,11 @@ from registra.learning.model import Classifier
 from registra.learning.subwords import can_read
 from registra.learning.task import Answer
 from registra.register.scheme import PARENT
+from registra.text.minhash import words_of
 
 _THRESHOLDS = np.arange(0.2, 0.701, 0.01)
+# A scrap, with fewer different words than this in its opening characters, has no register.
+_LEAST_WORDS, _OPENING = 5, 500
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class RegisterModel(Classifier):
         return result
 
     def can_read(self, batch: pa.Table) -> np.ndarray:
-        return can_read(batch, self.languages)
+        has_words = [len(set(words_of((text or "")[:_OPENING]))) >= _LEAST_WORDS for text in batch["text"].to_pylist()]
+        return can_read(batch, self.languages) & np.array(has_words, bool)
 
     @abstractmethod
     def estimate(self, batch: pa.Table) -> np.ndarray:

@@ -11,17 +11,19 @@ from pyspark.sql import functions as F
 from registra.lake.tables.texts import LABELS
 from registra.learning.model import Prediction
 from registra.learning.task import Task
-from registra.learning.voting import Vote, document_label
+from registra.learning.voting import DocumentLabel, Vote, document_label
 from registra.stages.batches import map_batches
+from registra.tasks import SCREEN, SCREENED
 
-_DOCUMENT_LABEL = pa.schema((column.name, column.type) for column in LABELS.pick("doc_id", "label", "confidence"))
+_DOCUMENT_LABEL = pa.schema((column.name, column.type) for column in LABELS.pick("doc_id", *DocumentLabel._fields))
+_VOTED = ("label", "confidence", "probabilities", "score")
 
 
 def document_labels(segments: DataFrame, labels: DataFrame) -> DataFrame:
-    """The `label` and `confidence` of each document that has a labelled segment in its body."""
+    """The `DocumentLabel` of each document that has a labelled segment in its body."""
     body = segments.where("part = 'body'").select("doc_id", "segment_id", "length")
-    scored = body.join(labels.select("segment_id", "label", "confidence", "probabilities"), "segment_id", "left")
-    votes = F.collect_list(F.struct("length", "label", "confidence", "probabilities")).alias("votes")
+    scored = body.join(labels.select("segment_id", *_VOTED), "segment_id", "left")
+    votes = F.collect_list(F.struct("length", *_VOTED)).alias("votes")
     documents = scored.groupBy("doc_id").agg(votes, F.count("label").alias("labelled")).where("labelled > 0")
 
     def step(batch: pa.Table) -> Iterator[pa.Table]:
@@ -32,8 +34,8 @@ def document_labels(segments: DataFrame, labels: DataFrame) -> DataFrame:
 
 
 def _vote(segment: Mapping[str, Any]) -> Vote:
-    label = segment["label"]
-    return segment["length"], Prediction(label, [], segment["confidence"], segment["probabilities"]) if label else None
+    prediction = Prediction(labels=[], **{name: segment[name] for name in _VOTED}) if segment["label"] else None
+    return segment["length"], prediction
 
 
 def labelled_documents(documents: DataFrame, labels: Sequence[tuple[Task, DataFrame]]) -> DataFrame:
@@ -43,4 +45,6 @@ def labelled_documents(documents: DataFrame, labels: Sequence[tuple[Task, DataFr
         for task, rows in labels
     )
     # The labels are joined to each other first, so that the texts move at most once.
-    return documents.join(reduce(lambda one, other: one.join(other, "doc_id", "full"), columns), "doc_id", "left")
+    rows = documents.join(reduce(lambda one, other: one.join(other, "doc_id", "full"), columns), "doc_id", "left")
+    is_fit = ~F.col(SCREEN.name).eqNullSafe(SCREEN.unfit)
+    return rows.withColumns({name: F.when(is_fit, F.col(name)) for task in SCREENED for name, *_ in task.columns})

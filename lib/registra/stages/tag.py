@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from registra.lake.store import Lake
 from registra.lake.tag_table import Part
 from registra.learning.model import Classifier
 from registra.learning.task import Task, Unit
-from registra.learning.voting import Vote, document_label
+from registra.learning.voting import DocumentLabel, Vote, document_label
 from registra.sources.bare import BareRow
 from registra.sources.options import ReadOptions
 from registra.sources.records import Reject, UnreadableInput
@@ -24,6 +26,7 @@ from registra.spark.shipping import Shipment
 from registra.stages.batches import in_batches
 from registra.stages.score import predictions
 from registra.stages.segment import Segment, segments_of
+from registra.tasks import SCREEN, SCREENED
 from registra.text.language import identify_languages
 from registra.text.options import LanguageOptions
 
@@ -83,7 +86,9 @@ class Tagging:
         except UnreadableInput as error:
             folder.remove(folder.path(name))
             return Outcome(piece, problem=str(error))
-        versions = {**piece.part.versions, **{task.name: version for version, (task, _) in self.models.items()}}
+        versions = {task.name: version for version, (task, _) in self.models.items()}
+        stale = _unscreened(piece.part, versions)
+        versions = {name: version for name, version in piece.part.versions.items() if name not in stale} | versions
         part = replace(piece.part, name=name, size=size, rows=rows, versions=versions)
         return Outcome(piece, part, rejects, first_reject)
 
@@ -100,12 +105,18 @@ class Tagging:
             else:
                 columns |= {name: earlier[name].slice(done, len(batch)) for name in earlier.column_names}
             documents = pa.table({"text": pa.array(texts, pa.string()), "language": columns["language"]})
-            for version, (task, model) in self.models.items():
-                if part.versions.get(task.name) != version:
-                    found = self._answers(task, model.load(), documents)
-                    columns |= {column.name: found[column.holds] for column in task.columns}
+            for task, model in self._outdated(part):
+                found = self._answers(task, model.load(), documents)
+                columns |= {column.name: found[column.holds] for column in task.columns}
             done += len(batch)
-            yield pa.table(columns, schema=self.schema)
+            yield _screened(pa.table(columns, schema=self.schema))
+
+    def _outdated(self, part: Part) -> list[tuple[Task, Shipment]]:
+        """The models to apply. Those of documents come first: a short one is its only segment, and is read once."""
+        versions = {task.name: version for version, (task, _) in self.models.items()}
+        names = {name for name in versions if part.versions.get(name) != versions[name]} | _unscreened(part, versions)
+        outdated = [(task, model) for task, model in self.models.values() if task.name in names]
+        return sorted(outdated, key=lambda each: each[0].unit == Unit.SEGMENT)
 
     def _key(self, source: str, records: Sequence[BareRow]) -> dict[str, Any]:
         if self.id_column is None:
@@ -126,11 +137,30 @@ class Tagging:
             segments_of(text, language, self.segment_size, self.language)
             for text, language in zip(*documents.to_pydict().values(), strict=True)
         ]
-        wanted = [piece for pieces in cut for piece in pieces if task.labels_language(piece.language)]
+        wanted = [piece for pieces in cut for piece in pieces if model.only_language in (None, piece.language)]
         answers = iter(model.predict([piece.text for piece in wanted], [piece.language for piece in wanted]))
 
         def votes(pieces: Sequence[Segment]) -> list[Vote]:
-            return [(len(text), next(answers) if task.labels_language(code) else None) for text, code in pieces]
+            return [
+                (len(text), next(answers) if model.only_language in (None, code) else None) for text, code in pieces
+            ]
 
-        labels, confidences = zip(*(document_label(votes(pieces)) for pieces in cut), strict=True)
-        return {"label": labels, "confidence": confidences}
+        found = zip(*(document_label(votes(pieces)) for pieces in cut), strict=True)
+        return dict(zip(DocumentLabel._fields, found, strict=True))
+
+
+def _unscreened(part: Part, versions: Mapping[str, str]) -> set[str]:
+    """The tasks that must label a part again, since a new screen may let through what the last one took out."""
+    earlier = part.versions.get(SCREEN.name)
+    return {task.name for task in SCREENED} if earlier and versions.get(SCREEN.name, earlier) != earlier else set()
+
+
+def _screened(labels: pa.Table) -> pa.Table:
+    """With null in the screened tasks' columns wherever the text is unfit."""
+    if SCREEN.name not in labels.column_names:
+        return labels
+    is_unfit = pc.equal(labels[SCREEN.name], SCREEN.unfit).fill_null(False).to_numpy()
+    fit_rows = pa.array(np.arange(len(labels)), mask=is_unfit)
+    hidden = {column.name for task in SCREENED for column in task.columns}
+    columns = [labels[name].take(fit_rows) if name in hidden else labels[name] for name in labels.column_names]
+    return pa.table(columns, schema=labels.schema)

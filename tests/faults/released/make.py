@@ -46,8 +46,8 @@ registra("embed", "--model", encoder)
 with patch("registra.pipelines.batch.commit_batch", side_effect=InterruptedError), suppress(SystemExit):
     registra("run", lines(HOME / "staged.jsonl", [{"id": 1, "text": SECRET}]))
 
-# The large files of a formality model are copies of those that ship, so the archive only names them.
-shipped = {file.read_bytes(): file.name for file in (SHIPPED / "formality").iterdir() if file.stat().st_size > 50_000}
+# A formality model's lexicon is a copy of the one that ships, so the archive only names its files.
+shipped = {(SHIPPED / "formality" / name).read_bytes() for name in ("entries.parquet", "forms.parquet")}
 copies = {str(f.relative_to(LAKE)): f for f in LAKE.rglob("*") if f.is_file() and f.read_bytes() in shipped}
 for file in copies.values():
     file.unlink()

@@ -89,13 +89,12 @@ def label_rows(files: Files, task: str, choice: str | None, explained: bool = Fa
     while batch := list(islice(rows, BATCH_ROWS)):
         identities, texts = zip(*batch, strict=True)
         likely = language_probabilities(texts, settings.language)
-        predictions = (
-            model.predict(texts, [next(iter(each), None) for each in likely]) if model else map(_as_prediction, likely)
-        )
-        for identity, text, prediction in zip(identities, texts, predictions, strict=True):
+        languages = [next(iter(each), None) for each in likely]
+        predictions = model.predict(texts, languages) if model else map(_as_prediction, likely)
+        for identity, text, language, prediction in zip(identities, texts, languages, predictions, strict=True):
             line = identity | prediction.fields()
             if explain:
-                line["explanation"] = explain(text, prediction)
+                line["explanation"] = explain(text, language, prediction)
             yield line if has_several else {key: value for key, value in line.items() if key != "labels"}
 
 

@@ -1,9 +1,10 @@
 """From documents to the corpus: segments, features, labels. Each step handles only the batches that are new to it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 from urllib.parse import urlencode
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from registra.catalog import load_folder, model_class
@@ -30,9 +31,8 @@ def label_corpus(job: Job, models: Mapping[str, StoredModel] | None = None) -> N
     """`models` are by task; by default, those that the settings choose."""
     models = chosen_models(job.settings) if models is None else models
     segment_documents(job)
-    for task, model in models.items():
-        store_model(job.lake, model, task, run_id=job.run_id)
-        _label(job, model)
+    for model in models.values():
+        apply_model(job, model)
     _update_corpus(job, models)
     upkeep.compact(job.lake, from_files=COMPACT_FROM_FILES)
 
@@ -52,7 +52,7 @@ def segment_documents(job: Job) -> None:
 
 def compute_features(job: Job, task: Task, inputs: Features) -> None:
     def rows(new: Pending) -> DataFrame:
-        return features(new.of(texts_for(job, task)), inputs)
+        return features(new.of(texts_for(job, task)).where(_in_language_of(task)), inputs)
 
     advance(job, "features", features_table(inputs.names), inputs.version, rows, exclusive=True)
 
@@ -63,22 +63,33 @@ def texts_for(job: Job, task: Task) -> DataFrame:
         texts = job.frames.read(SEGMENTS)
     else:
         texts = job.frames.read(DOCUMENTS).withColumn("segment_id", F.lit(None).cast("string"))
-    texts = texts.select(*FEATURES.names, "text", "language")
-    return texts.where(F.col("language") == task.language) if task.language else texts
+    return texts.select(*FEATURES.names, "text", "language")
 
 
-def _label(job: Job, model: StoredModel) -> None:
-    """Each model has a progress of its own, so a new one costs the others nothing."""
+def _in_language_of(task: Task) -> Column:
+    return F.col("language").eqNullSafe(F.lit(task.language))
+
+
+def apply_model(job: Job, model: StoredModel) -> None:
+    """Add its rows to `labels`. Each model has a progress of its own, so a new one costs the others nothing."""
+    task = model.task
+    store_model(job.lake, model, task.name, run_id=job.run_id)
     if not pending(job.lake, LABELS, model.version):
         return
-    task = model.task
-    if from_features := issubclass(model_class(read_manifest(model.folder)["kind"]), FeatureClassifier):
-        compute_features(job, task, load_folder(model.folder).inputs)
+    has_features = issubclass(model_class(read_manifest(model.folder)["kind"]), FeatureClassifier)
+    if two_steps := has_features and load_folder(model.folder):
+        compute_features(job, task, two_steps.inputs)
 
     def rows(new: Pending) -> DataFrame:
-        inputs = job.frames.read(FEATURES) if from_features else texts_for(job, task)
-        predict = predictions_from_features if from_features else predictions
-        labels = score(new.of(inputs), ship(job.spark, model.folder), predict, PREDICTION, keep=FEATURES.names)
+        def scored(inputs: DataFrame, predict: Callable[..., Mapping[str, Any]]) -> DataFrame:
+            return score(new.of(inputs), shipped, predict, PREDICTION, keep=FEATURES.names)
+
+        shipped, texts = ship(job.spark, model.folder), texts_for(job, task)
+        labels = (
+            scored(job.frames.read(FEATURES), predictions_from_features) if two_steps else scored(texts, predictions)
+        )
+        if two_steps and not two_steps.only_language:
+            labels = labels.unionByName(scored(texts.where(~_in_language_of(task)), predictions))
         lineage = {"task": task.name, "model_version": model.version, "round": None}
         return labels.withColumns({name: F.lit(value) for name, value in lineage.items()})
 

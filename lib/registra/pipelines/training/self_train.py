@@ -16,7 +16,7 @@ from registra.errors import UsageError
 from registra.lake.dev_sets import dev_texts, fix_dev_set
 from registra.lake.models import StoredModel, fetch_model, find_model, store_model, update_model
 from registra.lake.tables.records import MODELS
-from registra.lake.tables.texts import DOCUMENTS, IS_SURVIVOR, features_table
+from registra.lake.tables.texts import DOCUMENTS, IS_SURVIVOR, LABELS, features_table
 from registra.learning import self_training as loop
 from registra.learning.examples import as_table, lineage
 from registra.learning.method import Seed, method_of
@@ -25,7 +25,8 @@ from registra.learning.model import Classifier
 from registra.learning.options import SelfTrainingOptions
 from registra.learning.subwords import MAX_CHARACTERS
 from registra.learning.task import Answer, Task
-from registra.pipelines.corpus.labelling import compute_features, segment_documents, texts_for
+from registra.pipelines.choosing import choose_model
+from registra.pipelines.corpus.labelling import apply_model, compute_features, segment_documents, texts_for
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.incremental import last_batch
 from registra.pipelines.job import Job
@@ -35,6 +36,7 @@ from registra.pipelines.training.keeping import register_model, saved
 from registra.stages.duplicates import copies_of
 from registra.stages.pool import LakePool, round_version
 from registra.stages.single_task import on_executor
+from registra.tasks import SCREEN
 from registra.text.digest import digest
 from registra.text.minhash import signature, words_of
 from registra.tracking.location import tracking_location
@@ -82,7 +84,8 @@ def prepare_training(
         fix_dev_set(job.lake, f"{task.name}-sample", as_table(sample, settings.language), replace=True)
     tests = {"test": seed.test, "sample": sample and method.table(sample, seed.inputs)}
     held_out = [each.text for each in examples if each.split != "train"] + [each.text for each in sample]
-    return Training(task, seed, held_out, settings.self_training, {name: rows for name, rows in tests.items() if rows})
+    options = method.self_training(settings.self_training)
+    return Training(task, seed, held_out, options, {name: rows for name, rows in tests.items() if rows})
 
 
 def reach_mlflow(job: Job, training: Training) -> None:
@@ -167,17 +170,22 @@ def _record_round(job: Job, training: Training, name: str, result: loop.Round, v
 
 
 def _pool(job: Job, training: Training, last: int) -> DataFrame:
-    """What the learner reads of every text but those of copies, of replaced versions, and of what dev and test hold."""
+    """What the learner reads of every text but junk, copies, replaced versions, and what dev and test hold."""
     documents = job.frames.read(DOCUMENTS).where(F.col("batch") <= last)
     signatures = [(signature(words_of(text)),) for text in training.held_out]
     held_out = job.spark.createDataFrame(signatures, "minhash binary").coalesce(1)
     copies = copies_of(documents, held_out, job.settings.duplicates.threshold)
-    unfit = documents.where(~F.expr(IS_SURVIVOR) | F.col("source_id").isin(list(training.seed.dev_pages)))
+    left_out = documents.where(~F.expr(IS_SURVIVOR) | F.col("source_id").isin(list(training.seed.dev_pages)))
+    left_out = left_out.select("doc_id").unionByName(copies)
+    if (choice := job.settings.models.choice(SCREEN.name)) != "none" and training.task != SCREEN:
+        apply_model(job, screen := choose_model(choice, SCREEN.name, job.settings))
+        is_unfit = (F.col("model_version") == screen.version) & (F.col("label") == SCREEN.unfit)
+        left_out = left_out.unionByName(job.frames.read(LABELS).where(is_unfit).select("doc_id"))
     if inputs := training.seed.inputs:
         texts = job.frames.read(features_table(inputs.names))
     else:
         texts = texts_for(job, training.task).withColumn("text", F.substring("text", 1, MAX_CHARACTERS))
-    return texts.where(F.col("batch") <= last).join(unfit.select("doc_id").unionByName(copies), "doc_id", "left_anti")
+    return texts.where(F.col("batch") <= last).join(left_out, "doc_id", "left_anti")
 
 
 def _rounds(job: Job, identity: str, pool_batch: int) -> list[dict[str, Any]]:

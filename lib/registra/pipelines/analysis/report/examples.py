@@ -53,14 +53,14 @@ class Profile:
 
 
 def sample_labels(lake: Lake, tasks: Sequence[Task], language: str | None) -> dict[str, Sample]:
-    """By task, for its commonest labels. First come texts in its language or else this one, then long and sure ones."""
+    """By task, for its commonest labels. First come texts in this language, then long and sure ones."""
     ids: dict[str, dict[str, list[str]]] = {}
     for task in tasks:
         order = f"""4 * (language IS DISTINCT FROM ?)::INT + 2 * (coalesce(word_count, 0) < 25)::INT
             + (coalesce({task.column("confidence")}, 0) < 0.7)::INT + hash(doc_id) / 2 ** 65"""
         query = f"""SELECT "{task.name}", min_by(doc_id, {order}, {_SAMPLED}) FROM corpus
             WHERE "{task.name}" != '{UNDETERMINED}' GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {LABELS_SHOWN}"""
-        ids[task.name] = dict(zip(*lake.sql(query, [task.language or language]).to_pydict().values(), strict=True))
+        ids[task.name] = dict(zip(*lake.sql(query, [language]).to_pydict().values(), strict=True))
     wanted = [doc_id for labels in ids.values() for group in labels.values() for doc_id in group]
     columns = ["title", "url", "community", "dataset", "language", *(str(task.column("confidence")) for task in tasks)]
     found = documents_by_id(lake, wanted, columns, _READ_CHARACTERS)
@@ -78,7 +78,7 @@ def explained_profiles(task: Task, sample: Sample, classes: Sequence[str], expla
         causes: dict[str, list[Cause]] = defaultdict(list)
         examples = []
         for document in documents:
-            explanation = explain(document["text"], as_labelled) if label in classes else None
+            explanation = explain(document["text"], document["language"], as_labelled) if label in classes else None
             found = explanation["features"] if explanation else []
             for cause in found:
                 causes[cause["description"]].append(cause)

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from registra.lake.models import is_unfit
 from registra.lake.store import Lake
 from registra.learning.task import UNDETERMINED, Task
 from registra.sources.records import Reason
+from registra.tasks import SCREEN
 
 _INPUTS = """SELECT count(DISTINCT source) AS files, count(*) AS readings, sum(records) AS records,
     sum(rejects) AS rejected, sum(present) AS present FROM inputs"""
@@ -51,9 +53,9 @@ def funnel(lake: Lake, n: dict[str, int], tasks: Sequence[Task]) -> list[Step]:
 def _labelled(lake: Lake, task: Task, documents: int) -> Step:
     label = f'"{task.name}"::TEXT'
     query = f"""SELECT count(*) FILTER ({label} != '{UNDETERMINED}'), count(*) FILTER ({label} = '{UNDETERMINED}'),
-        count(*) FILTER ({label} IS NULL AND language IS DISTINCT FROM coalesce(?, language)) FROM corpus"""
-    labelled, unsure, foreign = (column[0].as_py() for column in lake.sql(query, [task.language]).columns)
-    losses = {"in another language": foreign, UNDETERMINED: unsure}
+        count(*) FILTER ({is_unfit(lake, task)}) FROM corpus"""
+    labelled, unsure, unfit = (column[0].as_py() for column in lake.sql(query).columns)
+    losses = {SCREEN.unfit: unfit, UNDETERMINED: unsure}
     return _step(f"Labelled for {task.name}", labelled, documents, losses, "not labelled")
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from registra.errors import RegistraError, UsageError
 from registra.lake.dev_sets import dev_texts
+from registra.lake.models import is_unfit
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.lake.tables.texts import CORPUS
@@ -38,6 +39,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _LEAST_SURE = """
     SELECT doc_id FROM corpus
     WHERE coalesce(language = ?::TEXT, ?::TEXT IS NULL) AND coalesce(source_id, '') NOT IN (SELECT unnest(?::TEXT[]))
+        AND NOT {unfit}
     ORDER BY (1 - coalesce({confidence}, 0)) * least(1, word_count * 6 / {full}) DESC, doc_id
     LIMIT ?"""
 
@@ -80,7 +82,7 @@ def _candidates(lake: Lake, task: Task, wanted: int, labelled: KnownTexts, setti
     """The passages that open the documents of which the model is least sure. A document's label takes the first."""
     column = task.column("confidence")
     confidence = f'"{column}"' if column in lake.dataset(CORPUS).schema.names else "NULL"
-    query = _LEAST_SURE.format(confidence=confidence, full=FULL_CHARACTERS)
+    query = _LEAST_SURE.format(confidence=confidence, full=FULL_CHARACTERS, unfit=is_unfit(lake, task))
     labelled_pages = method_of(task).labelled_pages()
     ids = lake.sql(query, [task.language, task.language, labelled_pages, wanted])["doc_id"].to_pylist()
     pieces = [

@@ -21,6 +21,7 @@ from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
 from registra.register.scheme import LABELS
 from registra.settings import Settings
+from registra.tasks import SCREEN
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     from registra.spark.shipping import ship
     from registra.stages.score import score
 
-    corpus = job.frames.read(CORPUS)
+    corpus = job.frames.read(CORPUS).where(~F.col(SCREEN.name).eqNullSafe(SCREEN.unfit))
     ids = corpus.select("doc_id").orderBy("doc_id").limit(job.settings.registers.teacher_documents)
     sample = corpus.join(F.broadcast(ids), "doc_id", "left_semi")
     sample = sample.select("doc_id", F.substring("text", 1, MAX_CHARACTERS).alias("text"), "language")
