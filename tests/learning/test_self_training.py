@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
 from registra.learning.method import method_of
 from registra.learning.model import Classifier
