@@ -60,6 +60,7 @@ def test_the_first_releases_tables_and_models_open_whole(released):
 def test_the_first_releases_lake_is_carried_on_from_its_interrupted_batch(spark, registra, released):
     # The file has moved and is read again, which tells each row its place and its kind.
     renewed = ("source", "key", "kind", "edition", "changed_batch")
+    renewed += ("quality", "quality_confidence")  # These are new.
     before = contents(released, without=renewed)
     outcome = registra("run", SAMPLE / "texts" / "texts.jsonl", "--lake", released, "--set=ingest.dataset=sample")
     assert outcome.status == 0, outcome.err

@@ -77,19 +77,21 @@ def apply_model(job: Job, model: StoredModel) -> None:
     if not pending(job.lake, LABELS, model.version):
         return
     has_features = issubclass(model_class(read_manifest(model.folder)["kind"]), FeatureClassifier)
-    if two_steps := has_features and load_folder(model.folder):
-        compute_features(job, task, two_steps.inputs)
+    loaded = load_folder(model.folder) if has_features else None
+    if loaded:
+        compute_features(job, task, loaded.inputs)
 
     def rows(new: Pending) -> DataFrame:
         def scored(inputs: DataFrame, predict: Callable[..., Mapping[str, Any]]) -> DataFrame:
             return score(new.of(inputs), shipped, predict, PREDICTION, keep=FEATURES.names)
 
         shipped, texts = ship(job.spark, model.folder), texts_for(job, task)
-        labels = (
-            scored(job.frames.read(FEATURES), predictions_from_features) if two_steps else scored(texts, predictions)
-        )
-        if two_steps and not two_steps.only_language:
-            labels = labels.unionByName(scored(texts.where(~_in_language_of(task)), predictions))
+        if loaded:
+            labels = scored(job.frames.read(FEATURES), predictions_from_features)
+            if not loaded.only_language:  # Texts in other languages have no stored features.
+                labels = labels.unionByName(scored(texts.where(~_in_language_of(task)), predictions))
+        else:
+            labels = scored(texts, predictions)
         lineage = {"task": task.name, "model_version": model.version, "round": None}
         return labels.withColumns({name: F.lit(value) for name, value in lineage.items()})
 
