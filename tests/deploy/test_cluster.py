@@ -6,6 +6,7 @@ import re
 import textwrap
 from pathlib import Path
 
+import pytest
 from mlflow import MlflowClient
 
 from registra.lake.store import Lake
@@ -14,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 TRAINING = ["--seed=sample/seed.jsonl", "--set=self_training.rounds=2", "--set=self_training.threshold=0.6"]
 
 
+@pytest.mark.long
 def test_the_cluster_trains_on_executors_and_gives_the_tables_of_a_local_run(
     cluster, user, s3, mlflow_server, contents, tmp_path
 ):
