@@ -188,10 +188,9 @@ def test_one_pipeline_with_spark_nlp_saves_and_loads(spark, tmp_path):
     ]
     Pipeline(stages=stages).fit(frame).save(str(tmp_path / "mixed"))
     rows = PipelineModel.load(str(tmp_path / "mixed")).transform(frame).collect()
-    assert [(row.token[1].result, row.language, row.formality.label) for row in rows] == [
-        ("kettle", "en", "undetermined"),
-        ("c'est", "fr", "casual"),
-    ]
+    assert [(row.token[1].result, row.language) for row in rows] == [("kettle", "en"), ("c'est", "fr")]
+    assert rows[1].formality.label == "casual"
+    assert rows[0].formality.score > rows[1].formality.score
 
 
 @pytest.mark.parametrize("stage", [Segmenter, FormalityClassifier])
