@@ -68,7 +68,6 @@ def test_the_parent_run_shows_the_registered_model_and_not_a_dropped_round(regis
     assert model["metrics"].items() <= shown.items()
 
 
-@pytest.mark.spark35
 def test_the_life_of_a_lake(home, command, query, monkeypatch, notebook, read_alike):
     the_main_job_survives_kills_and_labels_the_corpus(home, command, query, monkeypatch)
     a_label_leads_to_its_model_its_run_and_what_it_learned_from(home, query)
