@@ -14,10 +14,11 @@ from pathlib import Path
 import pytest
 
 from registra.cli.main import app
-from registra.lake.store import Lake, Mark
-from registra.lake.tables.texts import CORPUS, DOCUMENTS
-from registra.pipelines.incremental import INGEST
+from registra.lake.store import Lake
+from registra.lake.tables.texts import CORPUS
 from registra.spark.platform import SPARK_LINE, delta_jar, nlp_jars, s3_jar
+
+from ..style.test_commands import add
 
 ROOT = Path(__file__).parents[2]
 WORDS = {"slang": ["bagnole", "fric", "pote"], "literary": ["céans", "derechef", "nonobstant"]}
@@ -115,17 +116,7 @@ def test_a_web_corpus_from_lexicon_to_forgetting(lake, job, s3, web, make, tmp_p
 @pytest.mark.long
 def test_style_from_triplets_to_vectors(lake, job, s3, tmp_path):
     comments = runpy.run_path(str(ROOT / "tests" / "style" / "conftest.py"))["forum_comments"]()
-    names = {
-        "doc_id": "id",
-        "key": "id",
-        "author": "author",
-        "text": "body",
-        "thread_id": "link_id",
-        "community": "subreddit",
-    }
-    rows = [{name: one[key] for name, key in names.items()} | {"language": "xx", "batch": 1} for one in comments]
-    rows = [row | {"changed_batch": 1} for row in rows]
-    Lake(tmp_path).append_rows(DOCUMENTS, rows, Mark(INGEST, 1))
+    add(tmp_path, 1, comments)
     s3.files.put(f"{tmp_path}/", f"corpus/{lake}", recursive=True)
     assert sum(split["authors"] for split in job("triplets").values()) == 60
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from registra.formality.inputs import Inputs
 from registra.formality.network import Network
 from registra.formality.scale import LEVELS
-from registra.learning.model import FeatureClassifier, Prediction
+from registra.learning.model import FeatureClassifier, Prediction, probability_matrix
 from registra.learning.subwords import can_read
 from registra.learning.task import UNDETERMINED
 
@@ -33,8 +33,7 @@ class FormalityModel(FeatureClassifier):
         self.only_language = None if self.scale else LANGUAGE
 
     def probabilities(self, batch: pa.Table) -> np.ndarray:
-        rows = [[each.probabilities.get(label, np.nan) for label in self.classes] for each in self.classify(batch)]
-        return np.array(rows, np.float32).reshape(-1, len(self.classes))
+        return probability_matrix(self.classify(batch), self.classes).astype(np.float32)
 
     def classify(self, batch: pa.Table) -> list[Prediction]:
         texts, languages = batch["text"].to_pylist(), batch["language"].to_pylist()

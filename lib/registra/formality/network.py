@@ -13,7 +13,7 @@ import pyarrow as pa
 from registra.errors import RegistraError
 from registra.formality.inputs import SCALE_SCORE
 from registra.formality.scale import LEVELS
-from registra.learning.model import Classifier, Prediction
+from registra.learning.model import Classifier, Prediction, probability_matrix
 
 WEIGHTS = "network.onnx"
 
@@ -49,8 +49,7 @@ class Network(Classifier):
         predictions = super().classify(batch)
         if set(self.classes) != LEVELS.keys():
             return predictions
-        scores = np.array([[each.probabilities.get(label, np.nan) for label in LEVELS] for each in predictions])
-        scores = scores.reshape(-1, len(LEVELS)) @ list(LEVELS.values())
+        scores = probability_matrix(predictions, list(LEVELS)) @ list(LEVELS.values())
         if SCALE_SCORE in self.reads:
             scores = (scores + batch[SCALE_SCORE].to_numpy()) / 2
         return [

@@ -41,6 +41,12 @@ class Prediction:
         return {name: value for name, value in vars(self).items() if name not in OPTIONAL or value is not None}
 
 
+def probability_matrix(predictions: Sequence[Prediction], classes: Sequence[str]) -> np.ndarray:
+    """One row per prediction and one column per class; a row of NaN for a text that was not read."""
+    rows = [[each.probabilities.get(label, np.nan) for label in classes] for each in predictions]
+    return np.reshape(rows, (-1, len(classes)))
+
+
 class Model:
     """Stored as a folder: a JSON manifest beside weights in a format that runs no code."""
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from registra.learning.gauge import SAMPLE_CHARACTERS, Gauge
-from registra.learning.model import Classifier, Prediction
+from registra.learning.model import Classifier, Prediction, probability_matrix
 from registra.learning.subwords import MAX_CHARACTERS
 from registra.learning.task import UNDETERMINED
 from registra.quality import CLEAN, JUNK
@@ -50,8 +50,7 @@ class QualityModel(Classifier):
     """For each of KINDS_OF_JUNK, the measure from which a text is of that kind."""
 
     def probabilities(self, batch: pa.Table) -> np.ndarray:
-        rows = [[each.probabilities.get(label, np.nan) for label in self.classes] for each in self.classify(batch)]
-        return np.reshape(rows, (-1, len(self.classes)))
+        return probability_matrix(self.classify(batch), self.classes)
 
     def classify(self, batch: pa.Table) -> list[Prediction]:
         texts = [text or "" for text in batch["text"].to_pylist()]
