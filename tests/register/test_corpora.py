@@ -12,7 +12,7 @@ def rows(path, content, **arguments):
     path.parent.mkdir(exist_ok=True)
     data = content.encode()
     path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
-    return [tuple(row.values())[1:] for row in read_corpus([path], **arguments).to_pylist()]
+    return [tuple(row.values())[1:-1] for row in read_corpus([path], **arguments).to_pylist()]
 
 
 def test_multilingual_core_is_split_on_line_feeds_only_and_na_is_a_label(tmp_path):

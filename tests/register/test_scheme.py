@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from registra.learning.calibration import Blend, calibrate
-from registra.register.decision import Rule, choose_thresholds
+from registra.register.decision import Rule
 from registra.register.scheme import LABELS, MAIN, PARENT, parse_labels
+from registra.register.settling import choose_rule
 
 
 def test_the_scheme_has_nine_main_registers_and_sixteen_below_them():
@@ -59,6 +60,6 @@ def test_calibration_recovers_the_true_probabilities_from_overconfident_and_usel
 def test_thresholds_fall_between_the_scores_of_right_and_wrong_labels():
     probabilities = np.array([[0.9, 0.35, 0.65], [0.9, 0.25, 0.55]] * 10)
     given = np.array([[True, True, True], [True, False, False]] * 10)
-    rule = choose_thresholds(["NA", "OP", "ne"], probabilities, given)
+    rule = choose_rule(["NA", "OP", "ne"], probabilities, given)
     assert 0.25 < rule.main_threshold <= 0.35
     assert 0.55 < rule.sub_threshold <= 0.65

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     "--tier", type=click.Choice(["fast", "accurate", "ready", "cascade"]), default="fast", help="By default, fast."
 )
 @click.option("--teacher", metavar="MODEL", help="Any register model: learn from its labels of CORPUS and the lake.")
+@click.option("--web", metavar="FILE", help="Unlabelled texts with their languages, for the teacher to label as well.")
 @click.option("--accurate", metavar="MODEL", help="The model that a cascade sends its unsure texts to.")
 @click.option("--fast", metavar="MODEL", help="A cascade's first model. By default, the shipped one.")
 @click.option("--dev", metavar="PATH", multiple=True, help="Labelled texts to measure the new model on.")
@@ -27,6 +28,7 @@ def train_register(
     corpus: tuple[str, ...],
     tier: str,
     teacher: str | None,
+    web: str | None,
     accurate: str | None,
     fast: str | None,
     dev: tuple[str, ...],
@@ -40,15 +42,17 @@ def train_register(
     learns = tier in ("fast", "accurate")
     if not (output or settings.lake):
         raise click.UsageError("say where the model goes: --lake, --output or both")
-    if learns and not (corpus or (teacher and settings.lake)):
-        raise click.UsageError("name a labelled CORPUS, or a --teacher and the --lake whose texts it labels")
+    if learns and not (corpus or (teacher and (settings.lake or web))):
+        raise click.UsageError("name a labelled CORPUS, or a --teacher and the --lake or --web whose texts it labels")
+    if web and not teacher:
+        raise click.UsageError("--web needs a --teacher to label it")
     if not learns and (corpus or teacher):
         raise click.UsageError(f"--tier {tier} takes neither a CORPUS nor a --teacher")
     if (tier == "cascade") != bool(accurate) or (fast and not accurate):
         raise click.UsageError("--tier cascade needs --accurate, and only it takes --accurate and --fast")
     from registra.pipelines.papers.register import train as pipeline
 
-    request = pipeline.Request(tier, corpus, teacher, fast or "shipped", accurate, dev, output)
+    request = pipeline.Request(tier, corpus, teacher, web, fast or "shipped", accurate, dev, output)
     print_json(pipeline.train_register(request, settings))
 
 

@@ -50,6 +50,8 @@ class Example:
     language: str | None = None
     score: float | None = None
     """In place of labels, for a task whose answer is a number."""
+    original: str | None = None
+    """Of a translation: the language and line of the text that it translates, such as `en:12`."""
 
     @property
     def label(self) -> str:
@@ -145,7 +147,8 @@ def to_example(source: str, row: Row, parse: Parser) -> Example | None:
     if answer is None or not (text := row["text"] or "").strip():
         return None
     labels, score = (answer, None) if isinstance(answer, tuple) else ((), answer)
-    return Example(row.get("id") or text_key(text), text, labels, split, row.line, source, language, score)
+    name = row.get("id") or text_key(text)
+    return Example(name, text, labels, split, row.line, source, language, score, row.get("original"))
 
 
 def _split(cell: str | None) -> str | None:

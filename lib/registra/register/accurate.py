@@ -11,11 +11,10 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from registra.learning.batching import pad
-from registra.learning.calibration import Blend
 from registra.learning.devices import fast_dtype
 from registra.learning.hub import LENGTH_STEP, in_batches, keep, load_encoder, load_tokenizer
 from registra.register.decision import RegisterModel, Rule
-from registra.register.fast import FastModel, language_numbers
+from registra.register.fast import Blends, FastModel, Scorer, language_numbers
 from registra.register.head import Top
 
 _HEAD = "head.safetensors"
@@ -61,25 +60,27 @@ class Reader:
         features = pooled_in_batches(self.encoder, rows)
         return self.head(features, torch.from_numpy(language_numbers(batch, self.trained_on))).numpy()
 
+    def evidence(self, scorer: Scorer, batch: pa.Table) -> np.ndarray:
+        """What a fast model's parts say, then what the encoder says."""
+        return np.concatenate([scorer.evidence(batch), self.logits(batch)[:, None]], axis=1)
+
 
 class AccurateModel(RegisterModel):
     kind = "register-accurate"
 
-    def __init__(self, fast: FastModel, reader: Reader, blend: Blend, rule: Rule) -> None:
+    def __init__(self, fast: FastModel, reader: Reader, blends: Blends, rule: Rule) -> None:
         super().__init__(rule, fast.languages)
-        self.fast, self.reader, self.blend = fast, reader, blend
+        self.fast, self.reader, self.blends = fast, reader, blends
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
-        return self.blend(
-            np.concatenate([self.fast.scorer.evidence(batch), self.reader.logits(batch)[:, None]], axis=1)
-        )
+        return self.blends(self.reader.evidence(self.fast.scorer, batch), batch)
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         self.fast.save(folder / "fast")
         keep(folder / "encoder", self.reader.tokenizer, self.reader.encoder, torch.bfloat16)
         save_file(self.reader.head.state_dict(), folder / _HEAD)
         reader = {"max_tokens": self.reader.max_tokens, "trained_on": self.reader.trained_on}
-        return {"rule": asdict(self.rule), **reader, "blend": asdict(self.blend)}
+        return {"rule": asdict(self.rule), **reader, **self.blends.write()}
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
@@ -88,4 +89,4 @@ class AccurateModel(RegisterModel):
         head = Top(pooled_width(encoder.config), len(rule.classes), len(trained_on))
         head.load_state_dict(load_file(folder / _HEAD))
         reader = Reader(load_tokenizer(folder / "encoder"), encoder, head, manifest["max_tokens"], trained_on)
-        return cls(FastModel.load(folder / "fast"), reader, Blend(**manifest["blend"]), rule)
+        return cls(FastModel.load(folder / "fast"), reader, Blends.read(manifest), rule)

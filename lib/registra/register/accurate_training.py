@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,14 @@ from registra.learning.hub import layers_of, load_config, load_encoder, load_tok
 from registra.register.accurate import AccurateModel, Reader, pooled, pooled_in_batches, pooled_width, tokenise
 from registra.register.embeddings import Embeddings
 from registra.register.examples import Examples
-from registra.register.fast_training import Fitted, fit_fast, starting_blend
+from registra.register.fast_training import Fitted, fit_fast
 from registra.register.head import HeadJob, Launch, Prepared
 from registra.register.options import RegisterOptions
+from registra.register.settling import settle
 
 log = logging.getLogger(__name__)
 
 _MAX_TOKENS = 256
-_TUNING_BATCH_TOKENS = 8192
 
 
 class FrozenJob(HeadJob):
@@ -62,7 +63,9 @@ class TuningJob(FrozenJob):
         return tokens
 
     def batches(self, prepared: Prepared, random: np.random.Generator) -> Sequence[Any]:
-        return token_batches([len(row) for row in prepared.inputs], _TUNING_BATCH_TOKENS, int(random.integers(2**31)))
+        rows = prepared.drawn(random)
+        lengths, seed = [len(prepared.inputs[row]) for row in rows], int(random.integers(2**31))
+        return [rows[batch] for batch in token_batches(lengths, self.options.batch_tokens, seed)]
 
     def features(self, network: Any, inputs: Any, batch: np.ndarray, device: str) -> torch.Tensor:
         with autocast(device):
@@ -76,9 +79,8 @@ def fit_accurate(
     # The costly part comes last, since a job's checkpoint goes when it finishes.
     fast = fit_fast(examples, embeddings, options, seed, launch)
     reader = fit_reader(training, options, seed, launch)
-    evidence = np.concatenate([fast.evidence, reader.logits(held_out.texts)[:, None]], axis=1)
-    blend, rule, f1 = held_out.settle(evidence, starting_blend(training, [0.2, 0.7, 0.6]), examples.known())
-    return Fitted(AccurateModel(fast.model, reader, blend, rule), evidence, f1)
+    settled = settle(partial(reader.evidence, fast.trial), [0.2, 0.7, 0.6], training, held_out)
+    return Fitted(AccurateModel(fast.model, reader, settled.blends, settled.rule), fast.trial, settled.f1)
 
 
 def fit_reader(examples: Examples, options: RegisterOptions, seed: int, launch: Launch) -> Reader:
@@ -91,4 +93,4 @@ def fit_reader(examples: Examples, options: RegisterOptions, seed: int, launch: 
     encoder = network.encoder if options.tuned_layers else load_encoder(options.encoder, torch.bfloat16, options.layers)
     # Rounded as it will be stored, so that calibration sees the model that is used.
     encoder = encoder.to(torch.bfloat16).to(device, fast_dtype(device))
-    return Reader(tokenizer, encoder, network.head, max_tokens, examples.languages)
+    return Reader(tokenizer, encoder, network.head, max_tokens, examples.trained_on)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from registra.errors import RegistraError
 from registra.learning.answers import Parser
-from registra.learning.examples import Example, File, as_table
+from registra.learning.examples import SCHEMA, Example, File, as_table
 from registra.learning.method import Method, method_of
 from registra.learning.model import Classifier, Features
 from registra.register import REGISTER
@@ -27,7 +27,7 @@ from registra.sources.records import bad_encoding, too_large
 from registra.sources.rows import Row
 from registra.sources.streams import bounded_lines, encoding_of, open_bytes
 
-CORPUS_COLUMNS = ["source", "line", "text", "language", "labels"]
+CORPUS = pa.schema([*map(SCHEMA.field, ("source", "line", "text", "language", "labels")), ("original", pa.string())])
 COLUMNS = {
     "text": ("text", "body", "content"),
     "label": ("labels", "label", "registers", "register"),
@@ -36,6 +36,7 @@ COLUMNS = {
 # The folders of multilingual CORE, which calls Japanese `jp`.
 _FOLDERS = re.compile("ar|ca|en|es|fa|fi|fr|hi|id|jp|no|pt|sv|tr|ur|zh")
 _ID = re.compile(r"^\S{1,40}\t(?=\S)")
+_ORIGINAL = re.compile(r"[a-z]{2,3}:\d+")
 _MOST_LABELS = 8
 _NO_HEADER = "without a header that names text and labels, a line must be labels, a tab and the text"
 
@@ -45,10 +46,10 @@ class RegisterMethod(Method):
 
     @property
     def columns(self) -> Columns:
-        return {**COLUMNS, "id": ("doc_id", "id")}
+        return {**COLUMNS, "id": ("doc_id", "id"), "source": ()}
 
     def rows(self, file: File) -> Iterable[Row]:
-        return _read_core(file) if _is_core(file) else super().rows(file)
+        return _read_core(file) if _is_core(file) else map(_with_original, super().rows(file))
 
     def parser(self, cells: Sequence[str], known: Sequence[str] = ()) -> Parser:
         return lambda cell: parse_labels(cell) or None
@@ -69,9 +70,16 @@ class RegisterMethod(Method):
 
 
 def read_corpus(paths: Sequence[File], split: str = "train", language: str | None = None) -> pa.Table:
-    """Labelled texts in CORPUS_COLUMNS. A language that the data does not state is `language`, or is identified."""
+    """Labelled texts in the schema CORPUS. A language that the data does not state is `language`, or is identified."""
     examples = [replace(each, language=each.language or language) for each in method_of(REGISTER).read(paths, split)]
-    return as_table(examples).select(CORPUS_COLUMNS)
+    originals = pa.array([each.original for each in examples], pa.string())
+    return as_table(examples).append_column("original", originals).select(CORPUS.names)
+
+
+def unlabelled(sources: Sequence[str], texts: Sequence[str], languages: Sequence[str | None]) -> pa.Table:
+    """Texts for a teacher to label, in the schema CORPUS."""
+    empty = dict.fromkeys(CORPUS.names, pa.nulls(len(texts)))
+    return pa.table(empty | {"source": sources, "text": texts, "language": languages}, CORPUS)
 
 
 def require_examples(corpus: pa.Table, classes: Sequence[str], way_out: str = "add some") -> None:
@@ -81,6 +89,13 @@ def require_examples(corpus: pa.Table, classes: Sequence[str], way_out: str = "a
         spans = corpus.group_by("source", use_threads=False).aggregate([("line", "min"), ("line", "max")]).to_pylist()
         places = ", ".join(f"{span['source']} (lines {span['line_min']} to {span['line_max']})" for span in spans)
         raise RegistraError(f"no example of {', '.join(missing)} in {places or 'the data'}: {way_out}")
+
+
+def _with_original(row: Row) -> Row:
+    """A `source` such as `en:12` marks a translation of that line of the English file."""
+    source = (row.pop("source") or "").lower()
+    row["original"] = source if _ORIGINAL.fullmatch(source) else None
+    return row
 
 
 def _lines(path: File) -> Iterator[tuple[int, str]]:

@@ -2,19 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from registra.learning.metrics import f1
 from registra.learning.model import Classifier
 from registra.learning.subwords import can_read
 from registra.learning.task import Answer
 from registra.register.scheme import PARENT
 from registra.text.minhash import words_of
 
-_THRESHOLDS = np.arange(0.2, 0.701, 0.01)
 # A scrap, with fewer different words than this in its opening characters, has no register.
 _LEAST_WORDS, _OPENING = 5, 500
 
@@ -26,6 +24,8 @@ class Rule:
     classes: Sequence[str]
     main_threshold: float = 0.5
     sub_threshold: float = 0.5
+    doubted: Sequence[str] = ()
+    """The classes that never apply below even odds."""
 
     @property
     def mains(self) -> int:
@@ -41,10 +41,12 @@ class Rule:
         return np.minimum(probabilities, probabilities[:, self.parents])
 
     def applies(self, probabilities: np.ndarray) -> np.ndarray:
-        """The likeliest main register always applies, and a sub-register only with its parent."""
+        """The likeliest main register applies at any probability, and a sub-register only with its parent."""
         thresholds = [self.sub_threshold if code in PARENT else self.main_threshold for code in self.classes]
+        allowed = (probabilities >= 0.5) | ~np.isin(self.classes, self.doubted)
         chosen = probabilities >= thresholds
-        chosen[np.arange(len(chosen)), probabilities[:, : self.mains].argmax(axis=1)] = True
+        chosen[np.arange(len(chosen)), (probabilities * allowed)[:, : self.mains].argmax(axis=1)] = True
+        chosen &= allowed
         return chosen & chosen[:, self.parents]
 
     def doubt(self, probabilities: np.ndarray) -> np.ndarray:
@@ -80,16 +82,3 @@ class RegisterModel(Classifier):
     @abstractmethod
     def estimate(self, batch: pa.Table) -> np.ndarray:
         """The probabilities of one or more readable texts."""
-
-
-def choose_thresholds(classes: Sequence[str], probabilities: np.ndarray, given: np.ndarray) -> Rule:
-    """The thresholds with the best micro F1: one for the main registers, then one for the sub-registers."""
-    rule = Rule(list(classes))
-    probabilities = rule.under_parents(probabilities)
-    for name, columns in (("main_threshold", slice(rule.mains)), ("sub_threshold", slice(rule.mains, None))):
-        tried = [replace(rule, **{name: round(threshold, 2)}) for threshold in _THRESHOLDS.tolist()]
-        scores = np.array([f1(given[:, columns], each.applies(probabilities)[:, columns]) for each in tried])
-        # The curve is flat at its top, so the middle of the top is steadier than the peak.
-        top = np.flatnonzero(scores >= scores.max() - 0.005)
-        rule = tried[top[len(top) // 2]]
-    return rule

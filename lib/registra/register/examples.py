@@ -1,5 +1,6 @@
 """What a register model learns from: texts with their labels, a teacher's probabilities, or both."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,21 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from registra.errors import RegistraError
-from registra.learning.calibration import Blend, calibrate
-from registra.learning.metrics import f1, indicator
+from registra.learning.metrics import indicator
 from registra.learning.splits import places
 from registra.register.corpora import require_examples
-from registra.register.decision import Rule, choose_thresholds
+from registra.register.decision import Rule
+from registra.register.fast import language_numbers
 from registra.register.scheme import LABELS, MAIN
 
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
 _TEACHER_SHARE = 0.5
+# A language without people's labels counts as trained on from this share of the texts.
+_LANGUAGE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
 class Examples:
     texts: pa.Table
-    """In the readers' schema. `labels` is null where only a teacher has spoken."""
+    """In the schema CORPUS. `labels` is null where only a teacher has spoken."""
     classes: tuple[str, ...]
     targets: np.ndarray
     """One probability per text and class."""
@@ -55,44 +58,72 @@ class Examples:
     def split(self, share: float) -> tuple[Self, Self]:
         """The texts to fit on and those held out, which depend neither on order nor on the seed.
 
-        Copies of a text stay together, and people's labels are held out in preference to a teacher's."""
+        Copies and translations of a text stay together, and people's labels are held out before a teacher's."""
         if len(self.texts) < _LEAST_TEXTS:
             raise RegistraError(f"training needs at least {_LEAST_TEXTS} texts, and there are {len(self.texts)}")
-        has_labels = np.array(self.texts["labels"].is_valid())
-        eligible = has_labels if share * has_labels.sum() >= _ENOUGH_TO_CALIBRATE else np.ones(len(has_labels), bool)
-        place = places(self.texts["text"].to_pylist(), [""] * len(self.texts), seed=0)
+        is_enough = share * self.has_labels.sum() >= _ENOUGH_TO_CALIBRATE
+        eligible = self.has_labels if is_enough else np.ones(len(self.texts), bool)
+        place = places(self._original_texts(), [""] * len(self.texts), seed=0)
         held = np.isin(place, place[eligible & (place <= np.quantile(place[eligible], share, method="lower"))])
         if held.mean() > 0.75:
             raise RegistraError("nearly all the training texts are copies of one text: remove the copies")
         return self.only(~held), self.only(held & eligible)
 
     @cached_property
+    def has_labels(self) -> np.ndarray:
+        return np.array(self.texts["labels"].is_valid())
+
+    @cached_property
+    def is_translation(self) -> np.ndarray:
+        return np.array(self.texts["original"].is_valid())
+
+    @cached_property
     def languages(self) -> list[str]:
         return sorted(self.texts["language"].drop_null().unique().to_pylist())
+
+    @cached_property
+    def trained_on(self) -> list[str]:
+        """The languages that get n-grams and biases of their own. Translations teach only what holds in any."""
+        written = self.texts["language"].filter(~self.is_translation).to_pylist()
+        labelled = self.texts["language"].filter(self.has_labels & ~self.is_translation).to_pylist()
+        common = [code for code, count in Counter(written).items() if count >= _LANGUAGE_SHARE * len(written)]
+        return sorted(filter(None, {*labelled, *common}))
+
+    @cached_property
+    def language_numbers(self) -> np.ndarray:
+        """From 1, in the order of `trained_on`. Any other language is 0, and so is a translation."""
+        return language_numbers(self.texts, self.trained_on) * ~self.is_translation
 
     @cached_property
     def given(self) -> np.ndarray:
         """The labels that people gave; for other texts, the teacher's decisions."""
         given = indicator([labels or () for labels in self.texts["labels"].to_pylist()], self.classes)
-        has_labels = np.array(self.texts["labels"].is_valid())[:, None]
-        return np.where(has_labels, given, Rule(self.classes, *self.thresholds).applies(self.targets))
+        return np.where(self.has_labels[:, None], given, Rule(self.classes, *self.thresholds).applies(self.targets))
+
+    def chances(self) -> np.ndarray:
+        """How likely each text is to take part in an epoch. A text's translations share one turn."""
+        originals = self.texts["original"].to_pylist()
+        versions = Counter(originals)
+        return np.array([1 / versions[original] if original else 1 for original in originals], np.float32)
 
     def known(self) -> dict[str, list[bool]]:
-        """By language, the classes whose absence means something.
+        """For each language trained on, the classes whose absence means something.
 
         Some corpora leave machine translation out, or never mark it. That says nothing about their language."""
-        languages = np.array(self.texts["language"].to_pylist())
-        occurs = {language: self.given[languages == language].any(axis=0) for language in self.languages}
         is_other = np.array(self.classes) != "MT"
-        return {language: (found | is_other).tolist() for language, found in occurs.items()}
+        return {
+            language: (self.given[self.language_numbers == number].any(axis=0) | is_other).tolist()
+            for number, language in enumerate(self.trained_on, 1)
+        }
 
     def counted(self, known: dict[str, list[bool]]) -> np.ndarray:
+        """Which targets to learn from. A translation has its original's labels, which are wrong on `MT`."""
         everything = [True] * len(self.classes)
-        return np.array([known.get(language, everything) for language in self.texts["language"].to_pylist()])
+        counted = np.array([known.get(language, everything) for language in self.texts["language"].to_pylist()])
+        return counted & ~np.outer(self.is_translation, np.array(self.classes) == "MT")
 
-    def settle(self, evidence: np.ndarray, start: Blend, known: dict[str, list[bool]]) -> tuple[Blend, Rule, float]:
-        """Calibrate on these held-out texts and choose thresholds. Also gives the micro F1 reached on them."""
-        has_labels = np.array(self.texts["labels"].is_valid())[:, None]
-        blend = calibrate(evidence, np.where(has_labels, self.given, self.targets), self.counted(known), start)
-        rule = choose_thresholds(self.classes, blend(evidence), self.given)
-        return blend, rule, f1(self.given[:, : rule.mains], rule.applies(blend(evidence))[:, : rule.mains])
+    def _original_texts(self) -> list[str]:
+        """For a translation, the text that it translates, or that text's place if it is not here."""
+        rows = self.texts.select(["language", "line", "text", "original"]).to_pylist()
+        at_place = {f"{row['language']}:{row['line']}": row["text"] for row in rows if not row["original"]}
+        return [at_place.get(row["original"], row["original"] or row["text"]) for row in rows]

@@ -46,27 +46,48 @@ class Scorer:
         return cls(reading, network, linear, manifest["trained_on"])
 
 
+@dataclass(frozen=True)
+class Blends:
+    """From the evidence to probabilities: in one way for the languages trained on, and in another for the rest."""
+
+    own: Blend
+    other: Blend
+    trained_on: Sequence[str]
+
+    def __call__(self, evidence: np.ndarray, batch: pa.Table) -> np.ndarray:
+        is_own = language_numbers(batch, self.trained_on) > 0
+        return np.where(is_own[:, None], self.own(evidence), self.other(evidence))
+
+    def write(self) -> Mapping[str, Any]:
+        return {"blend": asdict(self.own), "other_blend": asdict(self.other)}
+
+    @classmethod
+    def read(cls, manifest: Mapping[str, Any]) -> Self:
+        own = manifest["blend"]  # Model format 1 had no other.
+        return cls(Blend(**own), Blend(**manifest.get("other_blend", own)), manifest["trained_on"])
+
+
 class FastModel(RegisterModel):
     kind = "register-fast"
 
     def __init__(
-        self, scorer: Scorer, blend: Blend, rule: Rule, languages: Sequence[str] | None, doubts: Sequence[float]
+        self, scorer: Scorer, blends: Blends, rule: Rule, languages: Sequence[str] | None, doubts: Sequence[float]
     ) -> None:
         """`doubts` are evenly spaced quantiles of the doubt on held-out texts, from which a cascade takes its limit."""
         super().__init__(rule, languages)
-        self.scorer, self.blend, self.doubts = scorer, blend, doubts
+        self.scorer, self.blends, self.doubts = scorer, blends, doubts
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
-        return self.blend(self.scorer.evidence(batch))
+        return self.blends(self.scorer.evidence(batch), batch)
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         state = {"rule": asdict(self.rule), "languages": self.languages, "doubts": self.doubts}
-        return {**state, **self.scorer.write(folder), "blend": asdict(self.blend)}
+        return {**state, **self.scorer.write(folder), **self.blends.write()}
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
-        blend, rule = Blend(**manifest["blend"]), Rule(**manifest["rule"])
-        return cls(Scorer.read(folder, manifest), blend, rule, manifest["languages"], manifest["doubts"])
+        blends, rule = Blends.read(manifest), Rule(**manifest["rule"])
+        return cls(Scorer.read(folder, manifest), blends, rule, manifest["languages"], manifest["doubts"])
 
 
 def language_numbers(texts: pa.Table, languages: Sequence[str]) -> np.ndarray:

@@ -12,7 +12,6 @@ from torch import nn
 from registra.learning.job import Job
 from registra.learning.launcher import Trained
 from registra.register.examples import Examples
-from registra.register.fast import language_numbers
 from registra.register.scheme import PARENT
 
 Launch = Callable[[Job, pa.Table], Trained]
@@ -45,13 +44,18 @@ class Prepared(NamedTuple):
     inputs: Any
     languages: torch.Tensor
     targets: np.ndarray
+    chances: np.ndarray
+
+    def drawn(self, random: np.random.Generator) -> np.ndarray:
+        """The rows that take part in one epoch, shuffled."""
+        return random.permutation(np.flatnonzero(random.random(len(self.chances)) < self.chances))
 
 
 class HeadJob(Job):
-    """Its rows hold `tokens`, `language` as a number, and `targets`, which are negative where they are unknown."""
+    """Its rows hold `tokens`, `language` as a number, `chance`, and `targets`, which are negative if unknown."""
 
     def __init__(self, examples: Examples, width: int, seed: int) -> None:
-        self.classes, self.languages = examples.classes, examples.languages
+        self.classes, self.languages = examples.classes, examples.trained_on
         self.width, self.seed, self.epochs = width, seed, _EPOCHS
 
     def rows(self, examples: Examples, tokens: Sequence[Any]) -> pa.Table:
@@ -59,7 +63,8 @@ class HeadJob(Job):
         return pa.table(
             {
                 "tokens": pa.array(tokens, pa.list_(pa.int32())),
-                "language": language_numbers(examples.texts, self.languages),
+                "language": examples.language_numbers,
+                "chance": examples.chances(),
                 "targets": pa.array(list(targets), pa.list_(pa.float32())),
             }
         )
@@ -79,11 +84,13 @@ class HeadJob(Job):
 
     def prepare(self, rows: pa.Table) -> Prepared:
         inputs = self.inputs(list(rows["tokens"].to_numpy()))
-        return Prepared(inputs, torch.tensor(rows["language"].to_numpy()), np.stack(rows["targets"].to_numpy()))
+        languages, targets = torch.tensor(rows["language"].to_numpy()), np.stack(rows["targets"].to_numpy())
+        return Prepared(inputs, languages, targets, rows["chance"].to_numpy())
 
     def batches(self, prepared: Prepared, random: np.random.Generator) -> Sequence[np.ndarray]:
-        size = np.clip(len(prepared.targets) // _STEPS_PER_EPOCH, 16, 256)
-        return np.array_split(random.permutation(len(prepared.targets)), -(-len(prepared.targets) // size))
+        rows = prepared.drawn(random)
+        size = np.clip(len(rows) // _STEPS_PER_EPOCH, 16, 256)
+        return np.array_split(rows, -(-len(rows) // size))
 
     def learning_rate_factor(self, progress: float) -> float:
         return min(progress / 0.03, 1 - progress)

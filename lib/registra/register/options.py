@@ -33,6 +33,8 @@ class RegisterOptions(Section):
     """How many of those are trained, from the top. With none, each text passes through the encoder only once."""
     tuned_epochs: int = Field(3, ge=1)
     """Passes over the training texts when layers are tuned."""
+    batch_tokens: int = Field(8192, ge=8)
+    """The tokens in one step of tuning. More suit a GPU, and take more memory."""
     learning_rate: float = Field(5e-5, gt=0)
     """The peak rate for tuned layers."""
     max_tokens: int | None = Field(None, ge=8)

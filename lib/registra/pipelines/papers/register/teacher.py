@@ -11,12 +11,12 @@ import pyarrow as pa
 from registra.errors import RegistraError, UsageError
 from registra.lake.models import StoredModel
 from registra.lake.tables.texts import CORPUS
-from registra.learning.examples import SCHEMA
 from registra.learning.model import Classifier
 from registra.learning.subwords import MAX_CHARACTERS
+from registra.learning.web_passages import read_web_passages
 from registra.pipelines.choosing import load_here
 from registra.pipelines.job import Job
-from registra.register.corpora import CORPUS_COLUMNS
+from registra.register.corpora import unlabelled
 from registra.register.decision import RegisterModel, Rule
 from registra.register.examples import Examples
 from registra.register.scheme import LABELS
@@ -26,16 +26,18 @@ from registra.tasks import SCREEN
 log = logging.getLogger(__name__)
 
 
-def taught_examples(teacher: StoredModel, corpus: pa.Table | None, job: Job | None, settings: Settings) -> Examples:
-    """The labelled corpus and a sample of the lake, with the teacher's probabilities."""
+def taught_examples(
+    teacher: StoredModel, corpus: pa.Table | None, web: str | None, job: Job | None, settings: Settings
+) -> Examples:
+    """The labelled corpus, the passages in `web` and a sample of the lake, with the teacher's probabilities."""
     model = load_here(teacher, settings)
     classes = settings.registers.labels or tuple(code for code in LABELS if code in model.classes)
     if unknown := [code for code in classes if code not in model.classes]:
         raise UsageError(f"the teacher does not know {', '.join(unknown)}: take that out of registers.labels")
     parts = []
-    if corpus:
-        log.info("the teacher labels %d texts", len(corpus))
-        parts.append((corpus, model.probabilities(corpus)))
+    for texts in filter(None, [corpus, web and _passages(web)]):
+        log.info("the teacher labels %d texts", len(texts))
+        parts.append((texts, model.probabilities(texts)))
     if job and job.lake.count(CORPUS):
         with job.step("teacher"):
             parts.append(_label_lake(job, teacher))
@@ -44,6 +46,11 @@ def taught_examples(teacher: StoredModel, corpus: pa.Table | None, job: Job | No
     probabilities = np.concatenate([found for _, found in parts])[:, [model.classes.index(code) for code in classes]]
     rule = replace(model.rule, classes=classes) if isinstance(model, RegisterModel) else Rule(classes)
     return Examples.taught(pa.concat_tables(texts for texts, _ in parts), rule, probabilities)
+
+
+def _passages(file: str) -> pa.Table:
+    texts, languages, _ = zip(*read_web_passages(file), strict=True)
+    return unlabelled([file] * len(texts), texts, languages)
 
 
 def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
@@ -62,10 +69,7 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     output = pa.schema([("probabilities", pa.list_(pa.float32()))])
     found = collect_arrow(score(sample, ship(job.spark, teacher.folder), _probabilities, output, keep=sample.columns))
     found = found.sort_by("doc_id")
-    empty = {name: pa.nulls(len(found)) for name in ("line", "labels")}
-    texts = pa.table({"source": found["doc_id"], "text": found["text"], "language": found["language"], **empty})
-    schema = pa.schema(map(SCHEMA.field, CORPUS_COLUMNS))
-    return texts.select(schema.names).cast(schema), np.stack(found["probabilities"].to_numpy())
+    return unlabelled(found["doc_id"], found["text"], found["language"]), np.stack(found["probabilities"].to_numpy())
 
 
 def _probabilities(model: Classifier, batch: pa.Table) -> Mapping[str, Any]:

@@ -28,6 +28,7 @@ class Request:
     tier: str
     corpus: Sequence[str]
     teacher: str | None
+    web: str | None
     fast: str
     accurate: str | None
     dev: Sequence[str]
@@ -36,7 +37,7 @@ class Request:
 
 def train_register(request: Request, settings: Settings) -> dict[str, Any]:
     if request.output:
-        inputs = [*request.corpus, *request.dev, request.teacher, request.fast, request.accurate]
+        inputs = [*request.corpus, *request.dev, request.teacher, request.web, request.fast, request.accurate]
         check_model_folder(request.output, inputs)
     corpus = read_corpus(request.corpus) if request.corpus else None
     dev = read_corpus(request.dev, "dev") if request.dev else None
@@ -46,7 +47,7 @@ def train_register(request: Request, settings: Settings) -> dict[str, Any]:
     with tracked_in_lake("train register", settings, parameters) as tracked:
         if request.teacher:
             teacher = choose_model(request.teacher, "register", settings)
-            examples = taught_examples(teacher, corpus, tracked.job if tracked else None, settings)
+            examples = taught_examples(teacher, corpus, request.web, tracked.job if tracked else None, settings)
         if examples:
             model, metrics = _learn(request.tier, examples, tracked, settings)
         else:
