@@ -13,13 +13,12 @@ import numpy as np
 import xxhash
 
 from registra.errors import RegistraError
+from registra.learning.model import read_manifest
 from registra.learning.subwords import Subwords, bag
 from registra.shipped import SHIPPED
 
 _SHIPPED = SHIPPED / "reading"
 _FILE = "reading-{}.npz"
-# Where wordfreq's codes are not those of language identification.
-_CODES = {"fil": ("tl",), "nb": ("no",), "sh": ("hr", "bs")}
 
 
 class ReadText(NamedTuple):
@@ -118,10 +117,8 @@ def genre_layers() -> Layers:
 
 
 def levelled_languages() -> set[str]:
-    """The languages that a reading makes look alike, so that what is learnt in one carries to the others."""
-    import wordfreq  # Only training needs it.
-
-    return {code for given in wordfreq.available_languages("small") for code in _CODES.get(given, (given,))}
+    """The languages that the shipped reading makes look alike, so that what is learnt in one carries to the others."""
+    return set(read_manifest(SHIPPED / "register")["languages"])
 
 
 @contextmanager

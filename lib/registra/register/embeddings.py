@@ -1,5 +1,6 @@
 """Subword embeddings from a multilingual encoder, with what tells languages apart taken out."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from registra.learning.subwords import Subwords, bag
 
 _UNSPACED = ("ja", "zh")
 _TEXTS, _WORDS = 100, 300
+# Where wordfreq's codes are not those of language identification.
+_CODES = {"fil": ("tl",), "nb": ("no",), "sh": ("hr", "bs")}
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,27 @@ class Embeddings:
     """One row per subword, with values of about unit variance."""
 
 
-def load_embeddings(name: str) -> Embeddings:
+def load_embeddings(name: str, samples: Mapping[str, Sequence[str]] | None = None) -> Embeddings:
     """A classifier over raw embeddings takes a new language's mean for evidence, which costs 15 points of F1.
 
-    No corpus is needed to find each language's mean: texts of words drawn by their frequency will do."""
+    A language's mean comes from words drawn by their frequency or, if wordfreq lacks it, from its `samples`."""
     subwords, matrix = _read(name)
     matrix -= matrix.mean(axis=0)
     matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix) / matrix.shape[1]).clip(1e-9)[:, None]
-    languages = sorted(wordfreq.available_languages("small"))
-    means = np.array([_mean(language, subwords, matrix) for language in languages])
+    texts: list[Sequence[str]] = [_drawn_texts(language) for language in sorted(wordfreq.available_languages("small"))]
+    texts += [sample for language, sample in (samples or {}).items() if language not in frequency_languages()]
+    means = np.array([np.mean([b.shares @ matrix[b.ids] for b in map(bag, subwords(each))], axis=0) for each in texts])
     # A narrow encoder cannot spare a direction for every language.
     directions = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2]
-    directions = directions[: min(len(languages) - 1, matrix.shape[1] // 8)]
+    directions = directions[: min(len(means) - 1, matrix.shape[1] // 8)]
     for part in np.array_split(matrix, 64):
         part -= part @ directions.T @ directions
     return Embeddings(subwords, matrix)
+
+
+def frequency_languages() -> set[str]:
+    """The languages that embeddings make look alike without any text, so that what is learnt carries to them."""
+    return {code for given in wordfreq.available_languages("small") for code in _CODES.get(given, (given,))}
 
 
 def _read(name: str) -> tuple[Subwords, np.ndarray]:
@@ -51,11 +60,10 @@ def _read(name: str) -> tuple[Subwords, np.ndarray]:
     return subwords, weights[tokenizer.convert_tokens_to_ids(pieces)].numpy()
 
 
-def _mean(language: str, subwords: Subwords, matrix: np.ndarray) -> np.ndarray:
+def _drawn_texts(language: str) -> list[str]:
     # The frequency list is in bands of a hundredth of a power of ten, and is not kept in memory when read this way.
     bands = wordfreq.read_cBpack(wordfreq.available_languages("small")[language])
     words = np.array([word for band in bands for word in band], object)
     frequencies = np.repeat(10 ** (-np.arange(len(bands)) / 100), [len(band) for band in bands])
     drawn = np.random.default_rng(0).choice(words, (_TEXTS, _WORDS), p=frequencies / frequencies.sum())
-    texts = [("" if language in _UNSPACED else " ").join(row) for row in drawn]
-    return np.mean([found.shares @ matrix[found.ids] for found in map(bag, subwords(texts))], axis=0)
+    return [("" if language in _UNSPACED else " ").join(row) for row in drawn]

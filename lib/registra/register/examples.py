@@ -12,6 +12,7 @@ import pyarrow as pa
 from registra.errors import RegistraError
 from registra.learning.metrics import indicator
 from registra.learning.splits import places
+from registra.learning.web_passages import WebPassage, by_language
 from registra.register.corpora import require_examples
 from registra.register.decision import Rule
 from registra.register.fast import language_numbers
@@ -19,6 +20,9 @@ from registra.register.scheme import LABELS, MAIN
 
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
 _TEACHER_SHARE = 0.5
+_SAMPLE_TEXTS = 300
+# Beside people's labels, a text that only a teacher has labelled takes part in this share of the epochs.
+_TAUGHT_CHANCE = 1 / 3
 # A language without people's labels counts as trained on from this share of the texts.
 _LANGUAGE_SHARE = 0.05
 
@@ -100,11 +104,17 @@ class Examples:
         given = indicator([labels or () for labels in self.texts["labels"].to_pylist()], self.classes)
         return np.where(self.has_labels[:, None], given, Rule(self.classes, *self.thresholds).applies(self.targets))
 
+    def samples(self) -> dict[str, list[str]]:
+        """Some texts of each language that has enough to show what it looks like."""
+        rows = zip(self.texts["text"].to_pylist(), self.texts["language"].to_pylist(), strict=True)
+        return by_language((WebPassage(text, language, {}) for text, language in rows if language), _SAMPLE_TEXTS)
+
     def chances(self) -> np.ndarray:
         """How likely each text is to take part in an epoch. A text's translations share one turn."""
         originals = self.texts["original"].to_pylist()
         versions = Counter(originals)
-        return np.array([1 / versions[original] if original else 1 for original in originals], np.float32)
+        chances = np.array([1 / versions[original] if original else 1 for original in originals], np.float32)
+        return np.where(self.has_labels | ~self.has_labels.any(), chances, np.float32(_TAUGHT_CHANCE))
 
     def known(self) -> dict[str, list[bool]]:
         """For each language trained on, the classes whose absence means something.

@@ -9,9 +9,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from registra.learning.ngram_training import choose_ngrams, regress, tf_idf, with_weights
-from registra.learning.reading import levelled_languages
 from registra.learning.subwords import Ngrams
-from registra.register.embeddings import Embeddings
+from registra.register.embeddings import Embeddings, frequency_languages
 from registra.register.examples import Examples
 from registra.register.fast import FastModel, Scorer
 from registra.register.fast_network import fit_network
@@ -41,14 +40,14 @@ def fit_fast(
     def fit(part: Examples) -> Scorer:
         log.info("training the fast model on %d texts", len(part.texts))
         tokens = embeddings.subwords(part.texts["text"].to_pylist())
-        reading, network = fit_network(part, tokens, embeddings, seed, launch)
+        reading, network = fit_network(part, tokens, embeddings, options.subword_units, seed, launch)
         return Scorer(reading, network, fit_ngrams(part, tokens), part.trained_on)
 
     training, held_out = examples.split(options.held_out)
     trial = fit(training)
     blends, rule, probabilities, f1 = settle(trial.evidence, [0.6, 1], training, held_out)
     doubts = np.quantile(rule.doubt(probabilities), np.linspace(0, 1, 21)).round(4).tolist()
-    languages = list(options.languages) or sorted({*levelled_languages(), *examples.languages})
+    languages = list(options.languages) or sorted({*frequency_languages(), *examples.languages})
     blends = replace(blends, trained_on=examples.trained_on)
     return Fitted(FastModel(fit(examples), blends, rule, languages, doubts), trial, f1)
 

@@ -15,7 +15,7 @@ from registra.register.examples import Examples
 from registra.register.scheme import PARENT
 
 Launch = Callable[[Job, pa.Table], Trained]
-_HIDDEN, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 384, 0.35, 0.3
+_HIDDEN, _DROPOUTS = 384, (0.35, 0.3)
 _EPOCHS, _RATE, _DECAY = 20, 3e-3, 0.3
 # Adam moves every weight about as far, and a bias has farther to go.
 LANGUAGE_BIAS_SCALE = 5
@@ -25,8 +25,9 @@ _STEPS_PER_EPOCH = 36
 class Top(nn.Module):
     """Each training language has its own bias, so that the rest need not learn which registers it is rich in."""
 
-    def __init__(self, features: int, classes: int, languages: int) -> None:
+    def __init__(self, features: int, classes: int, languages: int, dropouts: tuple[float, float] = _DROPOUTS) -> None:
         super().__init__()
+        self.drop_features, self.drop_hidden = map(nn.Dropout, dropouts)
         self.standardise = nn.BatchNorm1d(features, affine=False)
         self.hidden, self.output = nn.Linear(features, _HIDDEN), nn.Linear(_HIDDEN, classes)
         self.language_bias = nn.Embedding(languages + 1, classes, padding_idx=0)
@@ -35,8 +36,8 @@ class Top(nn.Module):
 
     def forward(self, features: torch.Tensor, languages: torch.Tensor) -> torch.Tensor:
         self.standardise.train(self.training and len(features) > 1)
-        hidden = self.hidden(nn.functional.dropout(self.standardise(features), _INPUT_DROPOUT, self.training)).relu()
-        logits = self.output(nn.functional.dropout(hidden, _HIDDEN_DROPOUT, self.training))
+        hidden = self.hidden(self.drop_features(self.standardise(features))).relu()
+        logits = self.output(self.drop_hidden(hidden))
         return logits + LANGUAGE_BIAS_SCALE * self.language_bias(languages)
 
 
@@ -96,8 +97,10 @@ class HeadJob(Job):
         return min(progress / 0.03, 1 - progress)
 
     def loss(self, network: Any, prepared: Prepared, batch: np.ndarray, device: str) -> torch.Tensor:
-        features = self.features(network, prepared.inputs, batch, device)
-        logits, targets = network.head(features, prepared.languages[batch].to(device)), prepared.targets[batch]
+        return self.label_loss(network, self.features(network, prepared.inputs, batch, device), prepared, batch)
+
+    def label_loss(self, network: Any, features: torch.Tensor, prepared: Prepared, batch: np.ndarray) -> torch.Tensor:
+        logits, targets = network.head(features, prepared.languages[batch].to(features.device)), prepared.targets[batch]
         weights = (targets >= 0) * np.array([0.5 if code in PARENT else 1 for code in self.classes])
         wanted, counted = (torch.tensor(part).to(logits) for part in (targets.clip(0), weights))
         return nn.functional.binary_cross_entropy_with_logits(logits, wanted, counted)

@@ -20,11 +20,13 @@ class RegisterOptions(Section):
     labels: Annotated[tuple[str, ...], BeforeValidator(_registers)] = ()
     """The registers to learn, each of which needs examples. Empty is all nine, and the sub-registers that occur."""
     languages: Languages = ()
-    """The languages to label; any other is `undetermined`. Empty is those trained on and 43 that transfer."""
+    """The languages to label; any other is `undetermined`. Empty is those of the texts and 43 that transfer."""
     held_out: float = Field(0.1, gt=0, le=0.5)
     """The share of the training texts on which probabilities are calibrated and thresholds chosen."""
     embeddings: str = "FacebookAI/xlm-roberta-base"
     """The encoder whose SentencePiece subwords and input embeddings the fast model starts from."""
+    subword_units: int = Field(0, ge=0)
+    """The width of a network that refines each subword's embedding. It pays with a teacher's many texts, on a GPU."""
     encoder: str = "FacebookAI/xlm-roberta-base"
     """The accurate tier's encoder: a name on the Hugging Face hub, or a folder."""
     layers: int = Field(8, ge=1)

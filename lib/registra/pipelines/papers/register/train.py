@@ -98,7 +98,7 @@ def _learn(
         encoder = str(Path(options.encoder).resolve()) if Path(options.encoder).is_dir() else options.encoder
         options = options.model_copy(update={"encoder": encoder, "device": "auto"})
     fit = fit_accurate if tier == "accurate" else fit_fast
-    fitted = fit(examples, load_embeddings(options.embeddings), options, settings.seed, launch)
+    fitted = fit(examples, load_embeddings(options.embeddings, examples.samples()), options, settings.seed, launch)
     counts = {"texts": len(examples.texts), "held_out_texts": len(held_out.texts)}
     return fitted.model, counts | {"held_out_f1": round(fitted.f1, 4), "finished": all(finished)}
 
