@@ -173,6 +173,38 @@ def test_the_held_out_texts_do_not_depend_on_order_and_have_no_copies_left_behin
     assert held.isdisjoint(training.texts["text"].to_pylist())
 
 
+def test_translations_stay_with_their_original_and_say_nothing_about_machine_translation(place, tmp_path):
+    rows = [
+        row | {"text": f"{language} {row['text']}", "lang": language, "source": f"en:{line}"}
+        for line, row in enumerate(made_up(240, "train"), 1)
+        for language in ("es", "pt")
+    ]
+    (tmp_path / "translated.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    examples = Examples.labelled(read_corpus([place, tmp_path / "translated.jsonl"]), ["MT", "OP"])
+
+    held = set(examples.split(0.1)[1].texts["text"].to_pylist())
+    originals = {text for text in held if text[:3] not in ("es ", "pt ")}
+    assert len(originals) == 24
+    assert held == {prefix + text for text in originals for prefix in ("", "es ", "pt ")}
+    assert examples.trained_on == ["en"]
+    assert examples.counted(examples.known()).tolist() == [[True, True]] * 240 + [[False, True]] * 480
+    assert examples.chances().tolist() == [1] * 240 + [0.5] * 480
+
+
+def test_a_student_with_refined_subwords_learns_a_language_from_unlabelled_passages(train, accurate, place, tmp_path):
+    passages = [{"text": row["text"], "language": "cy"} for row in made_up(200, 2)]
+    (tmp_path / "web.jsonl").write_text("\n".join(map(json.dumps, passages)))
+    teacher = load_folder(accurate / "fast")
+    teacher.languages = None
+
+    taught = ["--teacher", teacher.save(tmp_path / "teacher"), "--web", tmp_path / "web.jsonl"]
+    train(*taught, "--set=registers.subword_units=16", "--output", tmp_path / "student")
+
+    texts, labels = zip(*((row["text"], row["labels"]) for row in made_up(60, 3)), strict=True)
+    answers = load_folder(tmp_path / "student").predict(texts, ["cy"] * 60)
+    assert np.mean([each.label in given for each, given in zip(answers, labels, strict=True)]) > 0.9
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -180,6 +212,7 @@ def test_the_held_out_texts_do_not_depend_on_order_and_have_no_copies_left_behin
         ("{place} --output {new}", 1, "no example of LY, SP, ID, IN, IP in"),
         ("{place} --output {place}", 2, "is an input, and writing"),
         ("{place} --output {new} --set registers.labels=XX", 2, "unknown label 'XX'"),
+        ("{place} --web {place}/dev.jsonl --output {new}", 2, "--web needs a --teacher"),
         ("--tier cascade --output {new}", 2, "needs --accurate"),
         ("--tier ready --output {new} --set registers.classifier={place}/encoder", 1, "has no trained head"),
     ],

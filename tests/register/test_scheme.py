@@ -63,3 +63,11 @@ def test_thresholds_fall_between_the_scores_of_right_and_wrong_labels():
     rule = choose_rule(["NA", "OP", "ne"], probabilities, given)
     assert 0.25 < rule.main_threshold <= 0.35
     assert 0.55 < rule.sub_threshold <= 0.65
+
+
+def test_a_label_that_is_mostly_wrong_needs_even_odds_and_gives_way_to_the_next():
+    probabilities = np.array([[0.45, 0.1], [0.1, 0.9]] * 20)
+    given = np.array([[False, True], [False, True]] * 20)
+    rule = choose_rule(["MT", "NA"], probabilities, given)
+    assert rule.doubted == ["MT"]
+    assert rule.applies(np.array([[0.45, 0.1], [0.8, 0.1]])).tolist() == [[False, True], [True, False]]

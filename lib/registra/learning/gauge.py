@@ -12,7 +12,7 @@ import numpy as np
 from registra.learning import characters
 from registra.learning.head import with_genres
 from registra.learning.reading import Layers, Reading, load_reading, stored_arrays
-from registra.learning.subwords import MAX_CHARACTERS, SURFACE
+from registra.learning.subwords import SURFACE, opening
 
 # Labelled texts are at most this long, so a longer one is measured on a sample of this size.
 SAMPLE_CHARACTERS = 1200
@@ -39,7 +39,7 @@ class Traits(NamedTuple):
 
 def sample(text: str) -> str:
     """The text on one line; of a long one, windows spread over the part that the reading covers."""
-    return _windows(text.lstrip()[:MAX_CHARACTERS])
+    return _windows(opening(text))
 
 
 @lru_cache(_BATCH)

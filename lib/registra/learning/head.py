@@ -139,7 +139,7 @@ class Head(Classifier):
 
     def _scores(self, text: ReadText, is_trained_on: int) -> list[np.ndarray]:
         of_vector = with_genres(text.vector, self.genres) @ self.linear.slopes + self.linear.intercepts
-        return [of_vector, self.ngrams.scores(text.tokens, language=0)] if is_trained_on else [of_vector]
+        return [of_vector, self.ngrams.scores(text.counts, language=0)] if is_trained_on else [of_vector]
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         np.savez_compressed(

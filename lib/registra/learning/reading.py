@@ -14,15 +14,18 @@ import xxhash
 
 from registra.errors import RegistraError
 from registra.learning.model import read_manifest
-from registra.learning.subwords import Subwords, bag
+from registra.learning.subwords import Counts, Subwords, count, opening
 from registra.shipped import SHIPPED
 
 _SHIPPED = SHIPPED / "reading"
 _FILE = "reading-{}.npz"
+# So many texts are kept for the next model, or a larger batch whole.
+_KEPT_TEXTS = 2048
 
 
 class ReadText(NamedTuple):
     tokens: np.ndarray
+    counts: Counts
     vector: np.ndarray
     """The mean of its subwords' vectors, then the figures of `Bag.surface`."""
 
@@ -50,16 +53,17 @@ class Reading:
     def __init__(self, digest: str, subwords: Subwords, table: np.ndarray, signal: np.ndarray) -> None:
         """`table` has one int8 vector per subword. `signal` is the mean square of a long text's mean embedding."""
         self.digest, self.subwords, self.table, self.signal = digest, subwords, table, signal
-        self._last_batch: dict[str, ReadText] = {}
+        self._recent: dict[str, ReadText] = {}
 
     def __call__(self, texts: Sequence[str]) -> list[ReadText]:
-        """Text by text, so that none affects another's numbers. The last batch is kept for the next model."""
-        known = self._last_batch
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known = {text: known[text] for text in texts if text in known}
-            for text, tokens in zip(new, self.subwords(new), strict=True):
-                known[text] = ReadText(tokens, bag(tokens).features(self.table, self.signal))
-            self._last_batch = known
+        """Text by text, so that none affects another's numbers."""
+        known, texts = self._recent, list(map(opening, texts))
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        if new and len(known) + len(new) > _KEPT_TEXTS:
+            known = self._recent = {text: known[text] for text in texts if text in known}
+        for text, tokens in zip(new, self.subwords(new), strict=True):
+            counts = count(tokens)
+            known[text] = ReadText(tokens, counts, counts.bag().features(self.table, self.signal))
         return [known[text] for text in texts]
 
     def write(self, folder: Path) -> str:

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from registra.learning.gauge import SAMPLE_CHARACTERS, Gauge
 from registra.learning.model import Classifier, Prediction, probability_matrix
-from registra.learning.subwords import MAX_CHARACTERS
+from registra.learning.reading import ReadText
+from registra.learning.subwords import opening
 from registra.learning.task import UNDETERMINED
 from registra.quality import CLEAN, JUNK
 from registra.quality.rules import broken_rule, without_links
@@ -58,14 +59,14 @@ class QualityModel(Classifier):
 
     def judge(self, texts: Sequence[str], languages: Sequence[str | None], measures: np.ndarray) -> list[Prediction]:
         rows = zip(texts, languages, self.gauge.reading(texts), measures.tolist(), strict=True)
-        return [self._judge_one(text, language, read.tokens, measured) for text, language, read, measured in rows]
+        return [self._judge_one(text, language, read, measured) for text, language, read, measured in rows]
 
-    def _judge_one(self, text: str, language: str | None, subwords: np.ndarray, measures: list[float]) -> Prediction:
-        if not (opening := text.lstrip()[:MAX_CHARACTERS]):
+    def _judge_one(self, text: str, language: str | None, read: ReadText, measures: list[float]) -> Prediction:
+        if not (text := opening(text)):
             return Prediction(UNDETERMINED, [], None, {})
-        length = len(without_links(opening).strip())
-        reason = broken_rule(opening, subwords)
-        if not reason and length >= (1 - _MOST_LINKS) * len(opening):
+        length = len(without_links(text).strip())
+        reason = broken_rule(text, read)
+        if not reason and length >= (1 - _MOST_LINKS) * len(text):
             reason = self._kind_of_junk(length, measures[1:])
         weight = min(1, max(0, (length - _NO_EVIDENCE) / (_FULL_EVIDENCE - _NO_EVIDENCE)))
         junk = 1.0 if reason else round(self.odds.probability(weight * measures[0]), 4)

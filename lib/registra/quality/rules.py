@@ -6,10 +6,12 @@ import numpy as np
 
 from registra.learning.characters import KINDS, kinds_of
 from registra.learning.gauge import sample
+from registra.learning.reading import ReadText
+from registra.learning.subwords import DISTINCT_PAIRS
 
 # A shorter text is too little to go on: "10/10" and "x = 1;" are fair answers in a forum.
 _LEAST_CHARACTERS = 60
-_LEAST_SUBWORDS, _DISTINCT_PAIRS = 24, 0.22
+_LEAST_SUBWORDS, _LEAST_DISTINCT_PAIRS = 24, 0.22
 _BLOB = re.compile(r"(?<![^ ,'\"])[A-Za-z0-9+/=_-]{60,}")
 # UTF-8 that was read as a Western code page, and the mark of a byte that could not be read at all.
 _MISREAD = re.compile("[Â-ÅÎ-ÑØÙà-é][\x80-\xbfŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹›€™]|\ufffd")
@@ -19,11 +21,11 @@ _LETTERS = [KINDS.index("capital"), KINDS.index("letter")]
 _NOT_COUNTED = [KINDS.index("space"), KINDS.index("emoji")]
 
 
-def broken_rule(text: str, subwords: np.ndarray) -> str | None:
+def broken_rule(text: str, read: ReadText) -> str | None:
     """The first of `QUALITY.reasons` that counting shows."""
     if len(text := sample(text)) < _LEAST_CHARACTERS:
         return None
-    if len(subwords) >= _LEAST_SUBWORDS and _distinct_pairs(subwords) < _DISTINCT_PAIRS:
+    if len(read.tokens) >= _LEAST_SUBWORDS and read.vector[DISTINCT_PAIRS] < _LEAST_DISTINCT_PAIRS:
         return "repetition"
     if text.count(" ") < len(text) / 12 and sum(map(len, _BLOB.findall(text))) > len(text) / 2:
         return "encoded"
@@ -38,11 +40,6 @@ def broken_rule(text: str, subwords: np.ndarray) -> str | None:
 def without_links(text: str) -> str:
     """Addresses and mentions look like junk, and people write them all the time."""
     return _LINK.sub("", text) if "://" in text or "@" in text else text
-
-
-def _distinct_pairs(subwords: np.ndarray) -> float:
-    pairs = np.sort(subwords[:-1].astype(np.int64) << 32 | subwords[1:])
-    return (1 + np.count_nonzero(pairs[1:] != pairs[:-1])) / len(pairs)
 
 
 def _is_code(text: str) -> bool:

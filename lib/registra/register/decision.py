@@ -15,6 +15,7 @@ from registra.text.minhash import words_of
 
 # A scrap, with fewer different words than this in its opening characters, has no register.
 _LEAST_WORDS, _OPENING = 5, 500
+_FIRST_LOOK = 80
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,13 @@ class RegisterModel(Classifier):
         return result
 
     def can_read(self, batch: pa.Table) -> np.ndarray:
-        has_words = [len(set(words_of((text or "")[:_OPENING]))) >= _LEAST_WORDS for text in batch["text"].to_pylist()]
+        has_words = [not _is_scrap(text or "") for text in batch["text"].to_pylist()]
         return can_read(batch, self.languages) & np.array(has_words, bool)
 
     @abstractmethod
     def estimate(self, batch: pa.Table) -> np.ndarray:
         """The probabilities of one or more readable texts."""
+
+
+def _is_scrap(text: str) -> bool:
+    return all(len(set(words_of(text[:end]))) < _LEAST_WORDS for end in (_FIRST_LOOK, _OPENING))

@@ -28,7 +28,7 @@ class Scorer:
         numbers = language_numbers(batch, self.trained_on).tolist()
         texts = zip(self.reading(batch["text"].to_pylist()), numbers, strict=True)
         return np.array(
-            [(self.network.logits(text.vector, n), self.ngrams.scores(text.tokens, n)) for text, n in texts]
+            [(self.network.logits(text.vector, n), self.ngrams.scores(text.counts, n)) for text, n in texts]
         )
 
     def write(self, folder: Path) -> Mapping[str, Any]:
