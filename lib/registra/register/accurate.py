@@ -73,7 +73,7 @@ class AccurateModel(RegisterModel):
         self.fast, self.reader, self.blends = fast, reader, blends
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
-        return self.blends(self.reader.evidence(self.fast.scorer, batch), batch)
+        return self.blends(self.reader.evidence(self.fast.scorer, batch))
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         self.fast.save(folder / "fast")

@@ -120,17 +120,17 @@ class Examples:
         """For each language trained on, the classes whose absence means something.
 
         Some corpora leave machine translation out, or never mark it. That says nothing about their language."""
-        is_other = np.array(self.classes) != "MT"
-        return {
-            language: (self.given[self.language_numbers == number].any(axis=0) | is_other).tolist()
-            for number, language in enumerate(self.trained_on, 1)
-        }
+        known = {}
+        for number, language in enumerate(self.trained_on, 1):
+            labelled = self.given[(self.language_numbers == number) & self.has_labels]
+            known[language] = (labelled.any(axis=0) | (np.array(self.classes) != "MT") | (not len(labelled))).tolist()
+        return known
 
     def counted(self, known: dict[str, list[bool]]) -> np.ndarray:
         """Which targets to learn from. A translation has its original's labels, which are wrong on `MT`."""
         everything = [True] * len(self.classes)
         counted = np.array([known.get(language, everything) for language in self.texts["language"].to_pylist()])
-        return counted & ~np.outer(self.is_translation, np.array(self.classes) == "MT")
+        return (counted | ~self.has_labels[:, None]) & ~np.outer(self.is_translation, np.array(self.classes) == "MT")
 
     def _original_texts(self) -> list[str]:
         """For a translation, the text that it translates, or that text's place if it is not here."""

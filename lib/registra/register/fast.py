@@ -48,15 +48,13 @@ class Scorer:
 
 @dataclass(frozen=True)
 class Blends:
-    """From the evidence to probabilities: in one way for the languages trained on, and in another for the rest."""
+    """From the evidence to probabilities: in one way where the text's language has labels, and in another elsewhere."""
 
     own: Blend
     other: Blend
-    trained_on: Sequence[str]
 
-    def __call__(self, evidence: np.ndarray, batch: pa.Table) -> np.ndarray:
-        is_own = language_numbers(batch, self.trained_on) > 0
-        return np.where(is_own[:, None], self.own(evidence), self.other(evidence))
+    def __call__(self, evidence: np.ndarray) -> np.ndarray:
+        return np.where(has_ngrams(evidence), self.own(evidence), self.other(evidence))
 
     def write(self) -> Mapping[str, Any]:
         return {"blend": asdict(self.own), "other_blend": asdict(self.other)}
@@ -64,7 +62,7 @@ class Blends:
     @classmethod
     def read(cls, manifest: Mapping[str, Any]) -> Self:
         own = manifest["blend"]  # Model format 1 had no other.
-        return cls(Blend(**own), Blend(**manifest.get("other_blend", own)), manifest["trained_on"])
+        return cls(Blend(**own), Blend(**manifest.get("other_blend", own)))
 
 
 class FastModel(RegisterModel):
@@ -78,7 +76,7 @@ class FastModel(RegisterModel):
         self.scorer, self.blends, self.doubts = scorer, blends, doubts
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
-        return self.blends(self.scorer.evidence(batch), batch)
+        return self.blends(self.scorer.evidence(batch))
 
     def write(self, folder: Path) -> Mapping[str, Any]:
         state = {"rule": asdict(self.rule), "languages": self.languages, "doubts": self.doubts}
@@ -88,6 +86,11 @@ class FastModel(RegisterModel):
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
         blends, rule = Blends.read(manifest), Rule(**manifest["rule"])
         return cls(Scorer.read(folder, manifest), blends, rule, manifest["languages"], manifest["doubts"])
+
+
+def has_ngrams(evidence: np.ndarray) -> np.ndarray:
+    """By text and class. The n-grams score exactly 0 unless the language has labels for the class."""
+    return evidence[:, 1] != 0
 
 
 def language_numbers(texts: pa.Table, languages: Sequence[str]) -> np.ndarray:

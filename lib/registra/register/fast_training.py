@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Generic, TypeVar
 
@@ -48,7 +48,6 @@ def fit_fast(
     blends, rule, probabilities, f1 = settle(trial.evidence, [0.6, 1], training, held_out)
     doubts = np.quantile(rule.doubt(probabilities), np.linspace(0, 1, 21)).round(4).tolist()
     languages = list(options.languages) or sorted({*frequency_languages(), *examples.languages})
-    blends = replace(blends, trained_on=examples.trained_on)
     return Fitted(FastModel(fit(examples), blends, rule, languages, doubts), trial, f1)
 
 

@@ -11,7 +11,7 @@ from registra.learning.calibration import Blend, calibrate
 from registra.learning.metrics import f1
 from registra.register.decision import Rule
 from registra.register.examples import Examples
-from registra.register.fast import Blends, language_numbers
+from registra.register.fast import Blends, has_ngrams, language_numbers
 
 _THRESHOLDS = np.arange(0.2, 0.701, 0.01)
 # A label is trusted below even odds if it is right more often than wrong by this many standard errors.
@@ -40,11 +40,10 @@ def settle(
     targets = np.where(held_out.has_labels[:, None], held_out.given, held_out.targets)
     counted = held_out.counted(training.known())
     blends = Blends(
-        own=calibrate(evidence, targets, counted & is_own[:, None], start),
+        own=calibrate(evidence, targets, counted & has_ngrams(evidence), start),
         other=calibrate(as_other, targets, counted, start),
-        trained_on=training.trained_on,
     )
-    probabilities = blends(evidence, texts)
+    probabilities = blends(evidence)
     rule = choose_rule(held_out.classes, probabilities * counted, held_out.given & counted)
     chosen = rule.applies(probabilities * counted)
     return Settled(
