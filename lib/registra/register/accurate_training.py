@@ -68,6 +68,8 @@ class TuningJob(FrozenJob):
         return [rows[batch] for batch in token_batches(lengths, self.options.batch_tokens, seed)]
 
     def features(self, network: Any, inputs: Any, batch: np.ndarray, device: str) -> torch.Tensor:
+        if device == "cpu":  # There, dropout rules out the fused attention, and doubles the time of a step.
+            network.encoder.eval()
         with autocast(device):
             return pooled(network.encoder, [inputs[row] for row in batch])
 
