@@ -223,6 +223,8 @@ cnn:
   repeats: 10
   # Even steps of the learning curve: 10 trains on 10%, 20% and so on of the target language's texts.
   curve_points: 10
+  # Where vectors are derived and the CNN trains: `auto`, `cpu`, `cuda` or `cuda:N`.
+  device: "auto"
 
 # How texts with an author become anchors, matches and mismatches.
 triplets:

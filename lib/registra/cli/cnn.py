@@ -42,7 +42,7 @@ def train_vectors(settings: Settings, corpus: tuple[str, ...], language: str | N
     texts = read_texts(corpus, language)
     for code in texts:
         check_file(out / f"{code}.vec", corpus)
-    print_json({"words": derive_aligned(texts, encoder, out, settings.cnn.vocabulary)})
+    print_json({"words": derive_aligned(texts, encoder, out, settings.cnn)})
 
 
 @train.command("cnn")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from registra.errors import RegistraError
-from registra.learning.batching import pad, token_batches
+from registra.learning.batching import pad
 from registra.learning.devices import choose_device, fast_dtype
 from registra.learning.examples import find_files
-from registra.learning.hub import load_encoder, load_tokenizer
+from registra.learning.hub import in_batches, load_encoder, load_tokenizer
+from registra.register.cnn.options import CnnOptions
 from registra.register.cnn.vectors import Vectors, tokenise
 from registra.register.corpora import COLUMNS, read_corpus
 from registra.sources.formats import split_name
@@ -21,7 +21,6 @@ from registra.sources.rows import read_rows
 from registra.text.language import identify_languages
 from registra.text.options import iso_code, known_languages
 
-_BATCH_TOKENS = 2048
 _WORD_TOKENS = 16
 
 
@@ -43,29 +42,30 @@ def read_texts(paths: Sequence[str], language: str | None) -> dict[str, list[str
     return dict(sorted(texts.items()))
 
 
-def derive_aligned(corpus: Mapping[str, Sequence[str]], name: str, folder: Path, limit: int) -> dict[str, int]:
+def derive_aligned(corpus: Mapping[str, Sequence[str]], name: str, folder: Path, options: CnnOptions) -> dict[str, int]:
     """Write LANGUAGE.vec for each language of a corpus, and count the words in each."""
-    device = choose_device()
+    device = choose_device(options.device)
     tokenizer, encoder = load_tokenizer(name), load_encoder(name, fast_dtype(device)).to(device)
     counts = {}
     for language, texts in corpus.items():
-        vectors = _derive(texts, tokenizer, encoder, limit)
+        vectors = derive(texts, tokenizer, encoder, options.vocabulary)
         vectors.write(folder / f"{language}.vec")
         counts[language] = len(vectors.words)
     return counts
 
 
-def _derive(texts: Iterable[str], tokenizer: Any, encoder: Any, limit: int) -> Vectors:
+def derive(texts: Iterable[str], tokenizer: Any, encoder: Any, limit: int) -> Vectors:
     """The `limit` most frequent words of one language's texts, each encoded on its own."""
     words = [word for word, _ in Counter(word for text in texts for word in tokenise(text)).most_common(limit)]
     pieces = tokenizer(words, truncation=True, max_length=_WORD_TOKENS)["input_ids"]
-    matrix = np.empty((len(words), encoder.config.hidden_size), np.float32)
-    for batch in tqdm(token_batches([len(word) for word in pieces], _BATCH_TOKENS), "Encoding words", disable=None):
+
+    def mean_states(batch: np.ndarray) -> torch.Tensor:
         padded = pad([pieces[row] for row in batch], tokenizer.pad_token_id)
         ids, mask = (torch.from_numpy(part).to(encoder.device) for part in padded)
-        with torch.inference_mode():
-            states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        matrix[batch] = ((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)).cpu()
+        states = encoder(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+    matrix = in_batches(mean_states, [len(word) for word in pieces], encoder.device)
     # The mean is what tells the languages apart. MUSE's vectors have unit length.
     matrix -= matrix.mean(axis=0)
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)

@@ -44,7 +44,7 @@ class Cnn(Classifier):
     def write(self, folder: Path) -> Mapping[str, Any]:
         safetensors.torch.save_file(self.network.state_dict(), folder / _WEIGHTS)
         (folder / _WORDS).write_text(json.dumps(list(self.vectors.words)), encoding="utf-8")
-        return {"options": self.options.model_dump(mode="json")}
+        return {"options": self.options.model_dump(mode="json", exclude={"device"})}
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
@@ -103,7 +103,8 @@ class CnnJob(Job):
         self.matrix, self.dev, self.options, self.seed, self.epochs = matrix, dev, options, seed, options.epochs
 
     def describe(self) -> Mapping[str, Any]:
-        return self.options.model_dump(mode="json") | {"vectors": xxhash.xxh3_64_hexdigest(self.matrix.data)}
+        options = self.options.model_dump(mode="json", exclude={"device"})
+        return options | {"vectors": xxhash.xxh3_64_hexdigest(self.matrix.data)}
 
     def network(self) -> Network:
         options = self.options

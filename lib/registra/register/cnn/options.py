@@ -26,3 +26,5 @@ class CnnOptions(Section):
     """Runs of each experiment, with different seeds."""
     curve_points: PositiveInt = 10
     """Even steps of the learning curve: 10 trains on 10%, 20% and so on of the target language's texts."""
+    device: str = "auto"
+    """Where vectors are derived and the CNN trains: `auto`, `cpu`, `cuda` or `cuda:N`."""

@@ -37,7 +37,8 @@ def train_cnn(job: Job, splits: Splits, vectors_folder: Path) -> dict[str, Any]:
     with job.tracker.run("train cnn", parameters) as run:
         log_texts(run, splits.train, "trained_on")
         with job.step("train"):
-            model, trained = fit_cnn(vectors, training, dev, options, seed, partial(launch_tracked, job, run))
+            launch = partial(launch_tracked, job, run, device=options.device)
+            model, trained = fit_cnn(vectors, training, dev, options, seed, launch)
         auc = auc_by_register(splits.test["label"].to_numpy(), model.probabilities(splits.test))
         metrics = {f"test_auc_{name}": value for name, value in auc.items()}
         run.log_metrics(metrics, trained.steps)
