@@ -199,7 +199,7 @@ registers:
   cascade_share: 0.33
   # The most documents of the lake that a teacher labels for its student.
   teacher_documents: 50000
-  # Where encoders run in this process: `auto`, `cpu`, `cuda` or `cuda:N`.
+  # Where encoders run: `auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives.
   device: "auto"
 
 cnn:
@@ -223,7 +223,7 @@ cnn:
   repeats: 10
   # Even steps of the learning curve: 10 trains on 10%, 20% and so on of the target language's texts.
   curve_points: 10
-  # Where vectors are derived and the CNN trains: `auto`, `cpu`, `cuda` or `cuda:N`.
+  # Where `train vectors` and `train cnn` compute: `auto`, `cpu`, `cuda` or `cuda:N`.
   device: "auto"
 
 # How texts with an author become anchors, matches and mismatches.
@@ -254,7 +254,7 @@ style:
   max_tokens: 256  # paper: 512
   # A larger training split is sampled down to about this many texts, which the driver holds in memory.
   max_texts: 2000000
-  # `auto`, `cpu`, `cuda` or `cuda:N`, for work on the driver. Executors use the GPUs that Spark gives them.
+  # `auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives them instead.
   device: "auto"
   # `uncapped` lifts the limits on texts per author.
   datasets: ["capped"]  # paper: ["uncapped", "capped"]

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from registra.cli.main import main
 
-pytest_plugins = ["tests.plugins.engines", "tests.plugins.notebooks"]
+pytest_plugins = ["tests.plugins.cards", "tests.plugins.engines", "tests.plugins.notebooks"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -10,7 +10,7 @@ from typing import Any
 
 from registra import extraction
 from registra.errors import RegistraError
-from registra.learning.model import Classifier, Model, Prediction, read_manifest
+from registra.learning.model import Classifier, Model, Prediction, needs_torch, read_manifest
 from registra.learning.task import Task
 from registra.tasks import BUILT_IN, task_named
 from registra.text.digest import digest
@@ -29,7 +29,14 @@ KINDS = {
 
 
 def load_folder(folder: Path, device: str = "cpu") -> Any:
+    """`device` is `auto`, `cpu`, `cuda` or `cuda:N`."""
     manifest = read_manifest(folder)
+    if device != "cpu" and needs_torch(folder):
+        from registra.learning.devices import choose_device
+
+        device = str(choose_device(device))
+    elif device == "auto":
+        device = "cpu"
     model = model_class(manifest.get("kind", "")).read(folder, manifest, device)
     if manifest["kind"] not in KINDS:  # A user's class need not know which task it serves.
         model.task = manifest["task"]

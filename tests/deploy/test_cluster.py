@@ -84,19 +84,19 @@ PROBE = """
 
     def look(batches):
         import pyarrow, registra
-        from registra.spark.shipping import task_device
+        from registra.spark.gpus import task_device
 
         BarrierTaskContext.get().barrier()
         places = [registra.__file__, os.getcwd(), sys.executable, *sys.path, *os.environ.values()]
         seen = {"device": task_device(), "visible": os.environ["CUDA_VISIBLE_DEVICES"], "places": places}
         yield pyarrow.RecordBatch.from_pylist([{"seen": json.dumps(seen)}])
 
-    def train(folder):
-        with open(f"{folder}/rank-{os.environ['RANK']}", "w") as file:
+    def train(place, folder):
+        with open(f"{folder}/rank-{place.rank}", "w") as file:
             file.write(os.environ["CUDA_VISIBLE_DEVICES"])
 
     spark = SparkSession.builder.getOrCreate()
-    run_processes(spark, 4, True, lambda folder=sys.argv[1]: train(folder))
+    run_processes(spark, 4, [], lambda place, folder=sys.argv[1]: train(place, folder))
     tasks = spark.range(4, numPartitions=4).mapInArrow(look, "seen string", barrier=True).collect()
     print(json.dumps([json.loads(task.seen) for task in tasks]))
 

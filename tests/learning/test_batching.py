@@ -1,11 +1,7 @@
-import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from registra.errors import UsageError
 from registra.learning.batching import pad, token_batches
-from registra.learning.devices import choose_device
 
 
 @given(st.lists(st.integers(0, 300)), st.integers(1, 1000), st.none() | st.integers(0, 9))
@@ -22,9 +18,3 @@ def test_rows_of_like_length_share_a_batch():
 def test_padding_is_masked():
     ids, mask = pad([[5, 6], [7]], 1)
     assert (ids.tolist(), mask.tolist()) == ([[5, 6], [7, 1]], [[True, True], [True, False]])
-
-
-@pytest.mark.parametrize(("name", "message"), [(f"cuda:{torch.cuda.device_count()}", "torch sees"), ("tpu", "unknown")])
-def test_a_device_that_is_not_there_is_refused(name, message):
-    with pytest.raises(UsageError, match=message):
-        choose_device(name)

@@ -12,12 +12,13 @@ import torch
 from deltalake import write_deltalake
 
 from registra.errors import RegistraError, UsageError
-from registra.learning.group import Group
 from registra.learning.job import Job
 from registra.learning.options import TrainingOptions
+from registra.learning.rendezvous import Place, free_port, join, leave
 from registra.stages.launch import channel, launch
 from registra.stages.launch.channel import listen
-from registra.stages.launch.worker import Snapshot, _rendezvous
+from registra.stages.launch.processes import run_processes
+from registra.stages.launch.worker import Snapshot
 
 VALUES = [1.0, 2.0, 4.0, 8.0, 16.0]
 
@@ -125,12 +126,26 @@ def test_a_silent_worker_is_reported_and_a_stranger_is_ignored(monkeypatch):
     assert events.empty()
 
 
-def test_the_rendezvous_listens_at_its_own_address_alone(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    monkeypatch.setenv("MASTER_PORT", str(port))
-    store = _rendezvous(Group())
-    assert store.add("workers", 1) == 1
-    # A listener on every interface would hold this address too.
-    socket.create_server(("127.0.0.2", port)).close()
+def test_the_rendezvous_listens_at_its_own_address_alone():
+    port = free_port("127.0.0.1")
+    join(Place(0, 1, "cpu", "127.0.0.1", port, "gloo"), on_loopback=True)
+    try:
+        # A listener on every interface would hold this address too.
+        socket.create_server(("127.0.0.2", port)).close()
+    finally:
+        leave()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "seen"),
+    [
+        (["cuda:0"], ["0 gloo", "0 gloo"]),
+        pytest.param(["cuda:0", "cuda:2"], ["0 nccl", "2 nccl"], marks=pytest.mark.long),
+    ],
+)
+def test_workers_take_the_machines_gpus_in_turn_and_use_nccl_unless_they_share_one(spark, tmp_path, gpus, seen):
+    def note(place):
+        (tmp_path / str(place.rank)).write_text(f"{os.environ['CUDA_VISIBLE_DEVICES']} {place.backend}")
+
+    run_processes(spark, 2, gpus, note)
+    assert [(tmp_path / rank).read_text() for rank in "01"] == seen

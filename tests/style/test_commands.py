@@ -55,7 +55,6 @@ def test_what_cannot_work_is_refused_before_any_triplet_is_built(ask, lake):
     assert "GPU" in ask("train", "style", style__device=f"cuda:{torch.cuda.device_count()}", status=2)
     assert "too few authors" in ask("train", "style", triplets__languages="ja", status=1)
     assert "registra train style" in ask("embed", status=2)
-    assert "GPU" in ask("embed", style__device="cuda", status=2)
     assert "registra embed" in ask("similar", "hello", status=1)
     assert not (lake / "style_texts").exists()
 

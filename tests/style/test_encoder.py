@@ -121,6 +121,28 @@ def test_a_static_encoder_of_someone_elses_gives_the_vectors_of_sentence_transfo
         np.testing.assert_allclose(encoder.encode(TEXTS), theirs.encode(TEXTS, normalize_embeddings=True), atol=1e-4)
 
 
+@pytest.mark.parametrize("listed", [False, True], ids=["as older releases save it", "with modules.json"])
+def test_a_model2vec_folder_is_read_as_model2vec_reads_it(tmp_path, listed):
+    from safetensors.numpy import save_file
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    (folder := tmp_path / "theirs").mkdir()
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "[CLS]": 1, "east": 2, "north": 3}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A", special_tokens=[("[CLS]", 1)])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    rows = np.array([[0, 1], [1, 0], [-9, 9]], np.int8)
+    tensors = {"embeddings": rows, "mapping": np.array([2, 2, 1, 0]), "weights": np.array([1.0, 1, 3, 4])}
+    save_file(tensors, folder / "model.safetensors")
+    (folder / "config.json").write_text('{"model_type": "model2vec", "max_length": 3}')
+    if listed:
+        (folder / "modules.json").write_text('[{"path": ".", "type": "sentence_transformers.models.StaticEmbedding"}]')
+    ours = StyleEncoder.pretrained(str(folder))
+    for encoder in (ours, load_folder(ours.save(tmp_path / "ours"))):
+        vectors = encoder.encode(["east unheard north", "east east east north"])
+        np.testing.assert_allclose(vectors, [[0.6, 0.8], [1, 0]], atol=1e-6)
+
+
 def test_a_scratch_encoder_loads_without_the_slow_libraries(scratch, tmp_path, monkeypatch):
     expected = scratch[0].encode(TEXTS)
     scratch[0].save(tmp_path)

@@ -29,10 +29,6 @@ class StoredModel:
         return cls(folder, model_version(folder))
 
     @property
-    def needs_torch(self) -> bool:
-        return any(self.folder.rglob("*.safetensors"))
-
-    @property
     def task(self) -> Task:
         return task_of(read_manifest(self.folder))
 

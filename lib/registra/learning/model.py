@@ -184,6 +184,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def needs_torch(folder: Path) -> bool:
+    """Only such a model uses a device. torch is slow to import, and an extra."""
+    return any(folder.rglob("*.safetensors"))
+
+
 def model_version(folder: Path) -> str:
     """A hash of the stored model, the same wherever the folder is copied."""
     digest = hashlib.sha256()

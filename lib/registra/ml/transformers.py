@@ -187,7 +187,7 @@ def _has_text(batch: pa.Table) -> pa.ChunkedArray:
 
 
 def _predictions(model: Shipment, fields: Sequence[str], batch: pa.Table) -> pa.Array:
-    columns = predictions(model.load(), _with_language(batch))
+    columns = model.apply(predictions, _with_language(batch))
     return _struct({name: columns[name] for name in fields})
 
 
@@ -199,7 +199,7 @@ def _features(model: Shipment, batch: pa.Table) -> pa.Array:
 
 def _vectors(model: Shipment, batch: pa.Table) -> pa.Array:
     written = _has_text(batch)
-    return _put_back(own_words(model.load(), batch.filter(written))["vector"], written)
+    return _put_back(model.apply(own_words, batch.filter(written))["vector"], written)
 
 
 def _struct(columns: dict[str, Any]) -> pa.Array:

@@ -65,12 +65,12 @@ def task_options(task: Task, settings: Settings) -> Any:
 
 def load_here(model: StoredModel, settings: Settings) -> Any:
     """The model in this process, on the device that its task's settings name."""
-    if not model.needs_torch:  # Only those use a device, and torch is slow to import.
-        return load_folder(model.folder)
-    from registra.learning.devices import choose_device
+    return load_folder(model.folder, device_for(model, settings))
 
-    device = getattr(task_options(model.task, settings), "device", "auto")
-    return load_folder(model.folder, str(choose_device(device)))
+
+def device_for(model: StoredModel, settings: Settings) -> str:
+    """A task without a `device` among its settings has `auto`."""
+    return getattr(task_options(model.task, settings), "device", "auto")
 
 
 def _current(lake: Lake | None, task: Task) -> str:

@@ -12,7 +12,7 @@ from registra.lake.models import StoredModel
 from registra.lake.store import Lake
 from registra.lake.tables.texts import LANGUAGE, task_columns
 from registra.lake.tag_table import Part, TagTable
-from registra.pipelines.choosing import choose_model, chosen_models
+from registra.pipelines.choosing import choose_model, chosen_models, device_for
 from registra.pipelines.incremental import WORK
 from registra.settings import Settings
 from registra.sources.ids import id_field
@@ -125,7 +125,9 @@ def _run(
             new = Part(file.uri, _reading(file, settings), cut_by[file.uri], number, len(splits[file]))
             if not (part := earlier.get(new.place, new)).name or _lacks(part, versions):
                 pieces.append(Piece(split, part))
-    shipped = {model.version: (model.task, ship(spark, model.folder)) for model in models.values()}
+    shipped = {
+        model.version: (model.task, ship(spark, model.folder, device_for(model, settings))) for model in models.values()
+    }
     tagging = replace(tagging, models=shipped)
     yield from as_completed(spark, "tag", planning.bundle(pieces, lambda piece: piece.split.size, target), tagging.tag)
 

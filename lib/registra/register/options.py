@@ -46,7 +46,7 @@ class RegisterOptions(Section):
     teacher_documents: int = Field(50_000, ge=1)
     """The most documents of the lake that a teacher labels for its student."""
     device: str = "auto"
-    """Where encoders run in this process: `auto`, `cpu`, `cuda` or `cuda:N`."""
+    """Where encoders run: `auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives."""
 
     @model_validator(mode="after")
     def _tunes_layers_that_it_has(self) -> Self:

@@ -12,10 +12,11 @@ from pathlib import Path
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
-from registra.errors import RegistraError
+from registra.errors import RegistraError, UsageError
 from registra.spark.options import SparkOptions
 from registra.spark.platform import check_java, delta_jar, s3_jar
 
+TASK_GPUS = "spark.task.resource.gpu.amount"
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -51,6 +52,11 @@ def spark_session(options: SparkOptions, s3: bool = False, delta: bool = True) -
             f"{delta_jar()} {' '.join(f'--conf {key}={value}' for key, value in DELTA.items())}"
         )
     given = spark.sparkContext.getConf()
+    if is_local(spark) and given.contains(TASK_GPUS):
+        raise UsageError(
+            f"a local master gives tasks no GPUs, so with {TASK_GPUS} none would ever start: "
+            "remove that property, and Registra uses the machine's GPUs by itself"
+        )
     if s3 and not _on_databricks():
         _reach_s3(spark)
     for key, value in (TEXT_ROWS | TIMES | _small_commits(spark) | options.conf).items():

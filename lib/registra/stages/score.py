@@ -30,7 +30,7 @@ def score(
     schema = pa.schema([*to_arrow_schema(rows.select(*keep).schema), *output])
 
     def step(batch: pa.Table) -> Iterator[pa.Table]:
-        yield pa.table({**{name: batch[name] for name in keep}, **apply(model.load(), batch)})
+        yield pa.table({**{name: batch[name] for name in keep}, **model.apply(apply, batch)})
 
     return map_batches(rows, step, schema)
 

@@ -5,6 +5,7 @@ It opens both files itself, so no text crosses the JVM, and every model sees a b
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -106,7 +107,7 @@ class Tagging:
                 columns |= {name: earlier[name].slice(done, len(batch)) for name in earlier.column_names}
             documents = pa.table({"text": pa.array(texts, pa.string()), "language": columns["language"]})
             for task, model in self._outdated(part):
-                found = self._answers(task, model.load(), documents)
+                found = model.apply(partial(self._answers, task), documents)
                 columns |= {column.name: found[column.holds] for column in task.columns}
             done += len(batch)
             yield _screened(pa.table(columns, schema=self.schema))

@@ -19,11 +19,12 @@ from registra.learning.hub import NO_CODE, first_position, load_config, loading,
 from registra.learning.model import MANIFEST
 from registra.style.network import Dense, Parts, PooledTransformer, StyleNetwork, TokenBag
 
+_MODEL2VEC_TOKENS = 512
 _TORCH_ACTIVATION = re.compile(r"torch\.nn\.(modules\.(activation|linear)\.)?[A-Z]\w+")
 
 
 def read_parts(name: str, layers: int | None = None, max_tokens: int | None = None) -> Parts:
-    """A sentence-transformers model or a bare transformer."""
+    """A sentence-transformers or model2vec model, or a bare transformer."""
     try:
         with loading(f"the encoder {name}"):
             return _read_modules(_full_name(name), layers, max_tokens)
@@ -66,19 +67,45 @@ def _full_name(name: str) -> str:
 
 def _listed_modules(name: str) -> list[tuple[str, str]]:
     """The kind and the subfolder of each."""
-    if not (listing := load_file_path(name, "modules.json")):
-        return [("Transformer", "")]
-    return [(each["type"].rpartition(".")[2], each["path"]) for each in json.loads(Path(listing).read_bytes())]
+    if listing := _read_json(name, "modules.json"):
+        return [(each["type"].rpartition(".")[2], each["path"]) for each in listing]
+    is_model2vec = _read_json(name, "config.json").get("model_type") == "model2vec"
+    return [("StaticEmbedding" if is_model2vec else "Transformer", "")]
+
+
+def _read_json(name: str, file: str, folder: str = "") -> Any:
+    path = load_file_path(name, file, folder)
+    return json.loads(Path(path).read_bytes()) if path else {}
 
 
 def _read_bag(name: str, folder: str, head: list[nn.Module], max_tokens: int | None) -> Parts:
-    module = modules.StaticEmbedding.load(name, folder)
+    if not (path := load_file_path(name, "tokenizer.json", folder)):
+        raise ValueError("it has no tokenizer.json")
+    tokenizer, weights = Tokenizer.from_file(path), modules.StaticEmbedding.load_torch_weights(name, folder)
+    tokenizer.no_padding()
     # A bag has no use for [CLS] and its like. A model that Registra stored keeps the tokens that it was trained with.
     if not Path(name, MANIFEST).exists():
-        module.tokenizer.post_processor = None
+        tokenizer.post_processor = None
+    if "embeddings" in weights:
+        table = _model2vec_table(weights, tokenizer)
+        max_tokens = max_tokens or _read_json(name, "config.json", folder).get("max_length", _MODEL2VEC_TOKENS)
+    else:
+        table = weights["embedding.weight"].float()
     if max_tokens:
-        module.tokenizer.enable_truncation(max_tokens)
-    return Parts(StyleNetwork(TokenBag(module.embedding.weight.float()), head).eval(), module.tokenizer)
+        tokenizer.enable_truncation(max_tokens)
+    return Parts(StyleNetwork(TokenBag(table), head).eval(), tokenizer)
+
+
+def _model2vec_table(weights: dict[str, torch.Tensor], tokenizer: Tokenizer) -> torch.Tensor:
+    """model2vec can store integers, one row for several tokens, and a weight for each. It skips unknown tokens."""
+    table = weights["embeddings"].float()
+    if "mapping" in weights:
+        table = table[weights["mapping"].long()]
+    if "weights" in weights:
+        table = table * weights["weights"].float()[:, None]
+    model = json.loads(tokenizer.to_str())["model"]
+    unknown = tokenizer.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
+    return table if unknown is None else table.index_fill(0, torch.tensor(unknown), 0)
 
 
 def _read_transformer(

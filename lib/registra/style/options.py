@@ -57,7 +57,7 @@ class StyleOptions(Section):
     max_texts: int = Field(2_000_000, ge=100)
     """A larger training split is sampled down to about this many texts, which the driver holds in memory."""
     device: str = "auto"
-    """`auto`, `cpu`, `cuda` or `cuda:N`, for work on the driver. Executors use the GPUs that Spark gives them."""
+    """`auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives them instead."""
     datasets: Annotated[tuple[Literal["capped", "uncapped"], ...], Listed, _DISTINCT] = Field(("capped",), min_length=1)
     """`uncapped` lifts the limits on texts per author."""
     losses: Annotated[tuple[Loss, ...], Listed, _DISTINCT] = Field(("in-batch",), min_length=1)

@@ -13,7 +13,7 @@ from registra.lake.models import StoredModel, corpus_models, fetch_model, store_
 from registra.lake.tables.texts import DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS, SEGMENTS, corpus_table, features_table
 from registra.learning.model import FeatureClassifier, Features, read_manifest
 from registra.learning.task import Task, Unit
-from registra.pipelines.choosing import chosen_models
+from registra.pipelines.choosing import chosen_models, device_for
 from registra.pipelines.incremental import Pending, advance, claim, pending
 from registra.pipelines.job import Job
 from registra.spark.shipping import ship
@@ -85,7 +85,7 @@ def apply_model(job: Job, model: StoredModel) -> None:
         def scored(inputs: DataFrame, predict: Callable[..., Mapping[str, Any]]) -> DataFrame:
             return score(new.of(inputs), shipped, predict, PREDICTION, keep=FEATURES.names)
 
-        shipped, texts = ship(job.spark, model.folder), texts_for(job, task)
+        shipped, texts = ship(job.spark, model.folder, device_for(model, job.settings)), texts_for(job, task)
         if loaded:
             labels = scored(job.frames.read(FEATURES), predictions_from_features)
             if not loaded.only_language:  # Texts in other languages have no stored features.

@@ -7,7 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import torch
 
-from registra.learning.group import Group, backend_for, free_port
+from registra.learning.group import Group
+from registra.learning.rendezvous import Place, backend_for, free_port, join, leave
 
 _HOST = "127.0.0.1"
 
@@ -29,7 +30,7 @@ def averaged(devices: Sequence[str]) -> np.ndarray:
 
 def _work(rank: int, devices: Sequence[str], port: int) -> np.ndarray:
     group = Group(rank, len(devices), devices[rank])
-    group.join(_HOST, port, backend_for(devices), on_loopback=True)
+    join(Place(rank, group.size, group.device, _HOST, port, backend_for(devices)), on_loopback=True)
     try:
         gradient = torch.from_numpy(gradient_of(rank)).to(group.device)
         weight = torch.zeros_like(gradient)
@@ -38,4 +39,4 @@ def _work(rank: int, devices: Sequence[str], port: int) -> np.ndarray:
         group.average_gradients([weight], int(sum(ones)))
         return weight.grad.cpu().numpy()
     finally:
-        group.leave()
+        leave()

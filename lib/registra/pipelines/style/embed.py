@@ -2,11 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from registra.errors import UsageError
 from registra.lake.models import StoredModel, fetch_model, store_model
 from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
 from registra.lake.tables.texts import DOCUMENTS
-from registra.learning.devices import choose_device
 from registra.pipelines.choosing import choose_model
 from registra.pipelines.incremental import Pending, advance, last_batch
 from registra.pipelines.job import Job
@@ -17,12 +15,6 @@ if TYPE_CHECKING:
 
 def embed(job: Job, choice: str = "current") -> dict[str, Any]:
     """Vectors of two encoders cannot be compared, so another encoder replaces them all."""
-    if job.settings.style.device.lower().startswith("cuda"):
-        choose_device(job.settings.style.device)
-        raise UsageError(
-            "embed runs in Spark's tasks, which use the GPU that Spark gives them: "
-            "leave style.device at auto, and set spark.task.resource.gpu.amount"
-        )
     model = _stored(job, choice)
 
     def vectors(new: Pending) -> "DataFrame":
@@ -33,7 +25,7 @@ def embed(job: Job, choice: str = "current") -> dict[str, Any]:
         documents = new.of(job.frames.read(DOCUMENTS), "changed_batch")
         if new.done:
             documents = documents.join(job.frames.read(STYLE_VECTORS).select("doc_id"), "doc_id", "left_anti")
-        return style_vectors(documents, ship(job.spark, model.folder), model.version)
+        return style_vectors(documents, ship(job.spark, model.folder, job.settings.style.device), model.version)
 
     def profiles(_: Pending) -> "DataFrame":
         from registra.stages.style_vectors import community_profiles

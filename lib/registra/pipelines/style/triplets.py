@@ -129,8 +129,9 @@ def _meaning(job: Job, options: TripletOptions) -> Iterator[Callable[["DataFrame
 
         def meaning(texts: "DataFrame") -> Meaning:
             sample = [row.text for row in texts.orderBy("doc_id").select("text").take(1000)]
-            centre, model = encoder.encode(sample).mean(axis=0), ship(job.spark, encoder.save(scratch))
-            return lambda block: centred_cosine(model.load().encode(block), centre)
+            centre = encoder.encode(sample).mean(axis=0)
+            model = ship(job.spark, encoder.save(scratch), job.settings.style.device)
+            return lambda block: centred_cosine(model.apply(StyleEncoder.encode, block), centre)
 
         yield meaning
 

@@ -27,4 +27,4 @@ class CnnOptions(Section):
     curve_points: PositiveInt = 10
     """Even steps of the learning curve: 10 trains on 10%, 20% and so on of the target language's texts."""
     device: str = "auto"
-    """Where vectors are derived and the CNN trains: `auto`, `cpu`, `cuda` or `cuda:N`."""
+    """Where `train vectors` and `train cnn` compute: `auto`, `cpu`, `cuda` or `cuda:N`."""

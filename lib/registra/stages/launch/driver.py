@@ -19,12 +19,12 @@ from registra.learning.job import Job
 from registra.learning.launcher import Report, Trained, collect, digest, log_metrics, train
 from registra.learning.options import TrainingOptions
 from registra.sources.streams import filesystem
-from registra.spark.session import is_local
+from registra.spark.gpus import shared_gpus
+from registra.spark.session import TASK_GPUS, is_local
 from registra.stages.launch.channel import Address, Event, listen
-from registra.stages.launch.processes import driver_gpus, run_processes
+from registra.stages.launch.processes import run_processes
 from registra.stages.launch.worker import Snapshot, work
 
-_TASK_GPUS = "spark.task.resource.gpu.amount"
 _IGNORE_SSL = "pytorch.spark.distributor.ignoreSsl"
 _CLEAN_UP_SECONDS = 10
 
@@ -37,21 +37,24 @@ def launch(
     report: Report = log_metrics,
     device: str = "auto",
 ) -> Trained:
-    """`report` is called here on the driver, in this thread, wherever training runs. `device` is the driver's."""
+    """`report` is called here on the driver, in this thread, wherever training runs.
+
+    `device` is for the driver, and for the workers of a local master."""
     if spark is None or options.workers == 0:
         return train(job, rows, options, report, str(choose_device(device)))
     if not options.checkpoints:
         raise UsageError("training on executors needs storage that they share: give --lake or training.checkpoints")
-    gpu = check_cluster(spark, options)
+    check_cluster(spark, options)
+    gpus = shared_gpus(spark, device)
     # Executors have working folders of their own.
     folder = options.checkpoints if "://" in options.checkpoints else filesystem(options.checkpoints)[1]
     options = options.model_copy(update={"checkpoints": folder})
     with _pinned(rows, folder) as snapshot:
-        return collect(job, _distribute(spark, job, snapshot, options, report, gpu))
+        return collect(job, _distribute(spark, job, snapshot, options, report, gpus))
 
 
-def check_cluster(spark: SparkSession, options: TrainingOptions) -> bool:
-    """Refuse a cluster that cannot start all workers at once, and say whether Spark gives them GPUs."""
+def check_cluster(spark: SparkSession, options: TrainingOptions) -> None:
+    """Refuse a cluster that cannot start all workers at once."""
     conf = spark.sparkContext.getConf()
 
     def is_on(setting: str) -> bool:
@@ -67,31 +70,22 @@ def check_cluster(spark: SparkSession, options: TrainingOptions) -> bool:
             "spark.ssl.enabled is set, but torch's traffic between workers is not encrypted: "
             f"accept that with {_IGNORE_SSL}=true, or set training.workers=0"
         )
-    if is_local(spark):
-        gpus = driver_gpus(spark)
-        _require_slots(min(len(gpus), _slots(spark)) if gpus else _slots(spark), options)
-        return bool(gpus)
-    gpus_per_task = conf.get(_TASK_GPUS, "0")
+    gpus_per_task = conf.get(TASK_GPUS, "0")
     if gpus_per_task not in ("0", "1"):
-        raise UsageError(f"a training worker takes one whole GPU, but {_TASK_GPUS} is {gpus_per_task}: set it to 1")
-    deadline = time.monotonic() + options.executor_wait_seconds
+        raise UsageError(f"a training worker takes one whole GPU, but {TASK_GPUS} is {gpus_per_task}: set it to 1")
+    deadline = time.monotonic() + (0 if is_local(spark) else options.executor_wait_seconds)
     while _slots(spark) < options.workers and time.monotonic() < deadline:
         time.sleep(0.5)
-    _require_slots(_slots(spark), options)
-    return gpus_per_task == "1"
+    if (slots := _slots(spark)) < options.workers:
+        raise UsageError(
+            f"training.workers is {options.workers}, but Spark can run {slots} at once: lower it, or add executors"
+        )
 
 
 def _slots(spark: SparkSession) -> int:
     """The count that Spark's own barrier check uses, which Python's API leaves out."""
     context = spark.sparkContext._jsc.sc()
     return int(context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile()))
-
-
-def _require_slots(slots: int, options: TrainingOptions) -> None:
-    if slots < options.workers:
-        raise UsageError(
-            f"training.workers is {options.workers}, but Spark can run {slots} at once: lower it, or add executors"
-        )
 
 
 @contextmanager
@@ -108,7 +102,7 @@ def _pinned(rows: pa.Table, folder: str) -> Iterator[Snapshot]:
 
 
 def _distribute(
-    spark: SparkSession, job: Job, rows: Snapshot, options: TrainingOptions, report: Report, gpu: bool
+    spark: SparkSession, job: Job, rows: Snapshot, options: TrainingOptions, report: Report, gpus: list[str]
 ) -> str:
     """Spark's job can hang when a worker dies, so it runs in a thread while this one listens to the workers."""
     context, job_group = spark.sparkContext, f"training-{uuid.uuid4().hex}"
@@ -118,7 +112,7 @@ def _distribute(
     def run(driver: Address) -> None:
         context.setJobGroup(job_group, f"Train {type(job).__name__}", interruptOnCancel=True)
         try:
-            run_processes(spark, options.workers, gpu, partial(work, job, rows, options, driver, gpu))
+            run_processes(spark, options.workers, gpus, partial(work, job, rows, options, driver))
         except Exception as error:
             events.put({"error": f"the workers did not run: {_root_cause(error)}"})
 

@@ -1,20 +1,20 @@
 """What each worker process of a data-parallel run does."""
 
-import os
 import socket
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import torch
-import torch.distributed as distributed
 from deltalake import DeltaTable
 
 from registra.errors import RegistraError
+from registra.learning.devices import choose_device
 from registra.learning.group import Group
 from registra.learning.job import Job
 from registra.learning.launcher import Loop
 from registra.learning.options import TrainingOptions
+from registra.learning.rendezvous import Place, join, leave
 from registra.sources.delta_storage import arrow_dataset
 from registra.stages.launch.channel import Address, Line
 
@@ -37,43 +37,26 @@ class Snapshot:
         return pa.Table.from_batches(parts, dataset.schema)
 
 
-def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, gpu: bool) -> None:
+def work(job: Job, rows: Snapshot, options: TrainingOptions, driver: Address, place: Place) -> None:
     """Train on this rank's shard, and tell the driver where the last checkpoint is."""
-    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    rank, size = place.rank, place.size
     name = f"worker {rank} on {socket.gethostname()}"
     line = Line(driver, name)
     try:
-        group = Group(rank, size, "cuda:0" if gpu else "cpu")
-        _join(group, on_loopback=driver.host in ("localhost", "127.0.0.1", "::1"))
+        group = Group(rank, size, str(choose_device(place.device)))
+        join(place, on_loopback=driver.host in ("localhost", "127.0.0.1", "::1"))
         loop = Loop(
             job, rows.shard(rank, size), options, lambda found, step: line.send(metrics=found, step=step), group
         )
         loop.run()
         loop.save()
-        # A gloo worker that exits while another is still at work can abort.
-        distributed.barrier()
-        distributed.destroy_process_group()
+        leave()
     except Exception as error:
         cause = str(error) if isinstance(error, RegistraError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, torch.OutOfMemoryError):
+            cause = "its GPU is full: use smaller batches or, where workers share a GPU, fewer training.workers"
         line.send(error=f"{name} failed: {cause}")
         raise
     if rank == 0:
         line.send(checkpoint=loop.path)
     line.close()
-
-
-def _join(group: Group, on_loopback: bool) -> None:
-    if on_loopback:
-        for library in ("GLOO", "NCCL"):
-            os.environ.setdefault(f"{library}_SOCKET_IFNAME", socket.if_indextoname(1))
-    if group.device != "cpu":
-        torch.cuda.set_device(group.device)
-    backend = "gloo" if group.device == "cpu" else "nccl"
-    distributed.init_process_group(backend, store=_rendezvous(group), rank=group.rank, world_size=group.size)
-
-
-def _rendezvous(group: Group) -> distributed.Store:
-    """The first worker listens at its executor's address alone. Left to itself, torch listens on every interface."""
-    host, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
-    listener = socket.create_server((host, port)).detach() if group.rank == 0 else None
-    return distributed.TCPStore(host, port, group.size, is_master=group.rank == 0, master_listen_fd=listener)

@@ -13,7 +13,7 @@ from registra.catalog import KINDS, explainer, installed, load_folder
 from registra.errors import UsageError
 from registra.lake.models import corpus_models, corpus_tasks, fetch_model
 from registra.lake.store import Lake
-from registra.learning.model import Classifier, read_manifest
+from registra.learning.model import Classifier, needs_torch, read_manifest
 from registra.learning.task import Task
 from registra.outputs import whole_file
 from registra.pipelines.analysis.report import examples, funnel, mixes, quality, styles
@@ -82,7 +82,7 @@ def _quick_model(lake: Lake, version: str | None, task: Task, settings: Settings
     """The one that labelled the corpus, unless it reads a text or two a second, or its package is not installed."""
     stored = fetch_model(lake, version) if version else choose_model("current", task.name, settings)
     kind = read_manifest(stored.folder)["kind"]
-    return None if stored.needs_torch or not (kind in KINDS or installed(kind)) else load_folder(stored.folder)
+    return None if needs_torch(stored.folder) or not (kind in KINDS or installed(kind)) else load_folder(stored.folder)
 
 
 def _profiles(task: Task, sample: examples.Sample, model: Classifier | None) -> list[examples.Profile]:

@@ -14,7 +14,7 @@ from registra.register.cnn.data import Splits
 from registra.register.cnn.experiment import Score, Study, prepare_study, run_trial, trials
 from registra.register.cnn.results import as_markdown, curves, draw, table
 from registra.register.cnn.vectors import read_aligned, vector_files
-from registra.spark.shipping import task_device
+from registra.spark.gpus import task_device
 from registra.tracking.runs import Run
 
 EXPERIMENT = "register paper"

@@ -60,7 +60,15 @@ def _label_lake(job: Job, teacher: StoredModel) -> tuple[pa.Table, np.ndarray]:
     sample = sample.select("doc_id", F.substring("text", 1, MAX_CHARACTERS).alias("text"), "language")
     sample = sample.repartition(job.spark.sparkContext.defaultParallelism)
     output = pa.schema([("probabilities", pa.list_(pa.float32()))])
-    found = collect_arrow(score(sample, ship(job.spark, teacher.folder), _probabilities, output, keep=sample.columns))
+    found = collect_arrow(
+        score(
+            sample,
+            ship(job.spark, teacher.folder, job.settings.registers.device),
+            _probabilities,
+            output,
+            keep=sample.columns,
+        )
+    )
     found = found.sort_by("doc_id")
     empty = {name: pa.nulls(len(found)) for name in ("line", "labels")}
     texts = pa.table({"source": found["doc_id"], "text": found["text"], "language": found["language"], **empty})
