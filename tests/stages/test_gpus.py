@@ -3,7 +3,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 
 from registra import load_model
@@ -14,7 +13,6 @@ from registra.spark.options import SparkOptions
 from registra.spark.seats import compute_in, seat
 from registra.spark.session import TASK_GPUS, spark_session
 from registra.spark.shipping import ship
-from registra.stages.score import predictions, score
 
 
 @pytest.mark.parametrize(
@@ -41,16 +39,14 @@ def test_a_local_master_scores_on_the_gpus_in_as_many_processes_as_fit(
 
 @pytest.mark.spark35
 def test_tasks_that_share_one_seat_score_in_one_process(spark):
-    def with_process(model, batch):
-        return {"label": predictions(model, batch)["label"], "process": [os.getpid()] * len(batch)}
+    def label(model, text):
+        return model.predict([text], ["en"])[0].label, os.getpid()
 
-    texts = [f"Stir {count} eggs into the flour, then bake the cake for half an hour." for count in range(4)]
-    rows = spark.createDataFrame([(text, "en") for text in texts], "text string, language string").repartition(4)
+    texts = ["Stir the eggs into the flour, then bake it for an hour.", "The mayor opened the new bridge on Monday."]
     shipped = replace(ship(spark, SHIPPED / "register"), seats=(seat("cpu", 0),))
-    output = pa.schema([("label", pa.string()), ("process", pa.int64())])
-    found = score(rows, shipped, with_process, output, ["text"]).orderBy("text").collect()
-    assert [row.label for row in found] == [each.label for each in load_model("register").predict(texts, ["en"] * 4)]
-    assert {row.process for row in found} == {compute_in(shipped.seats, lambda device: os.getpid())}
+    found = spark.sparkContext.parallelize(texts, 2).map(lambda text: shipped.apply(label, text)).collect()
+    process = compute_in(shipped.seats, lambda device: os.getpid())
+    assert found == [(each.label, process) for each in load_model("register").predict(texts, ["en", "en"])]
 
 
 def test_a_seat_gets_a_new_process_after_an_error_a_death_or_a_pause(monkeypatch):
