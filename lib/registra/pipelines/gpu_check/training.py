@@ -12,6 +12,7 @@ import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from registra.learning.examples import SCHEMA
 from registra.learning.group import Group
 from registra.learning.hub import load_tokenizer
 from registra.learning.job import Job
@@ -51,8 +52,8 @@ def style_by_triplet(material: Material, texts: list[str], layers: int | None = 
 
 def register_tuning(material: Material, texts: list[str]) -> Lesson:
     texts = texts[:2000]
-    labels = [[MAIN[row % len(MAIN)]] for row in range(len(texts))]
-    examples = Examples.labelled(in_dutch(texts).append_column("labels", [labels]))
+    rows = [{"text": text, "language": "nl", "labels": [MAIN[row % len(MAIN)]]} for row, text in enumerate(texts)]
+    examples = Examples.labelled(pa.Table.from_pylist(rows, SCHEMA))
     job = TuningJob(examples, RegisterOptions(encoder=material.folder, tuned_layers=2), 0)
     return job, job.rows(examples, accurate.tokenise(load_tokenizer(material.folder), texts, 256))
 
