@@ -141,9 +141,10 @@ def test_a_student_learns_from_a_teacher_on_the_lake_and_is_registered(spark, tr
     )
 
     limit = "--set=registers.teacher_documents=151"
-    report = train("--teacher", accurate / "fast", "--lake", lake.uri, "--dev", place, limit)
+    web = ["--web", place / "dev.jsonl", "--set=models.quality=none"]
+    report = train("--teacher", accurate / "fast", "--lake", lake.uri, "--dev", place, limit, *web)
 
-    assert report["texts"] == 150
+    assert report["texts"] == 150 + 60
     assert report["dev"]["mean"]["f1"] > 0.9
     [stored] = lake.rows("models", model_version=report["model_version"])
     [recorded] = lake.rows("evaluations", setting="mean", metric="f1")
@@ -198,7 +199,7 @@ def test_a_student_with_refined_subwords_learns_a_language_from_unlabelled_passa
     teacher.languages = None
 
     taught = ["--teacher", teacher.save(tmp_path / "teacher"), "--web", tmp_path / "web.jsonl"]
-    train(*taught, "--set=registers.subword_units=16", "--output", tmp_path / "student")
+    train(*taught, "--set=registers.subword_units=16", "--set=models.quality=none", "--output", tmp_path / "student")
 
     texts, labels = zip(*((row["text"], row["labels"]) for row in made_up(60, 3)), strict=True)
     answers = load_folder(tmp_path / "student").predict(texts, ["cy"] * 60)

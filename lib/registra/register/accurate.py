@@ -68,8 +68,10 @@ class Reader:
 class AccurateModel(RegisterModel):
     kind = "register-accurate"
 
-    def __init__(self, fast: FastModel, reader: Reader, blends: Blends, rule: Rule) -> None:
-        super().__init__(rule, fast.languages)
+    def __init__(
+        self, fast: FastModel, reader: Reader, blends: Blends, rule: Rule, languages: Sequence[str] | None
+    ) -> None:
+        super().__init__(rule, languages)
         self.fast, self.reader, self.blends = fast, reader, blends
 
     def estimate(self, batch: pa.Table) -> np.ndarray:
@@ -80,7 +82,7 @@ class AccurateModel(RegisterModel):
         keep(folder / "encoder", self.reader.tokenizer, self.reader.encoder, torch.bfloat16)
         save_file(self.reader.head.state_dict(), folder / _HEAD)
         reader = {"max_tokens": self.reader.max_tokens, "trained_on": self.reader.trained_on}
-        return {"rule": asdict(self.rule), **reader, **self.blends.write()}
+        return {"rule": asdict(self.rule), "languages": self.languages, **reader, **self.blends.write()}
 
     @classmethod
     def read(cls, folder: Path, manifest: Mapping[str, Any], device: str) -> Self:
@@ -89,4 +91,6 @@ class AccurateModel(RegisterModel):
         head = Top(pooled_width(encoder.config), len(rule.classes), len(trained_on))
         head.load_state_dict(load_file(folder / _HEAD))
         reader = Reader(load_tokenizer(folder / "encoder"), encoder, head, manifest["max_tokens"], trained_on)
-        return cls(FastModel.load(folder / "fast"), reader, Blends.read(manifest), rule)
+        fast = FastModel.load(folder / "fast")
+        languages = manifest.get("languages", fast.languages)  # Model format 1 read those of its fast part.
+        return cls(fast, reader, Blends.read(manifest), rule, languages)

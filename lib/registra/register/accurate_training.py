@@ -12,6 +12,7 @@ from torch import nn
 from registra.learning.batching import token_batches
 from registra.learning.devices import autocast, choose_device, fast_dtype
 from registra.learning.hub import layers_of, load_config, load_encoder, load_tokenizer
+from registra.learning.reading import levelled_languages
 from registra.register.accurate import AccurateModel, Reader, pooled, pooled_in_batches, pooled_width, tokenise
 from registra.register.embeddings import Embeddings
 from registra.register.examples import Examples
@@ -82,7 +83,9 @@ def fit_accurate(
     fast = fit_fast(examples, embeddings, options, seed, launch)
     reader = fit_reader(training, options, seed, launch)
     settled = settle(partial(reader.evidence, fast.trial), [0.2, 0.7, 0.6], training, held_out)
-    return Fitted(AccurateModel(fast.model, reader, settled.blends, settled.rule), fast.trial, settled.f1)
+    # An encoder needs no levelling, so it also reads the languages that only the shipped model has texts for.
+    languages = list(options.languages) or sorted({*(fast.model.languages or ()), *levelled_languages()})
+    return Fitted(AccurateModel(fast.model, reader, settled.blends, settled.rule, languages), fast.trial, settled.f1)
 
 
 def fit_reader(examples: Examples, options: RegisterOptions, seed: int, launch: Launch) -> Reader:

@@ -48,7 +48,7 @@ class RegisterOptions(Section):
     cascade_share: float = Field(0.33, ge=0, le=1)
     """The share of texts that a cascade sends to its accurate model, on data like the fast model's training data."""
     teacher_documents: int = Field(50_000, ge=1)
-    """The most documents of the lake that a teacher labels for its student."""
+    """The most documents of the lake, and the most passages of `--web`, that a teacher labels for its student."""
     device: str = "auto"
     """Where encoders run: `auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives."""
 
