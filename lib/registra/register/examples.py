@@ -21,8 +21,6 @@ from registra.register.scheme import LABELS, MAIN
 _LEAST_TEXTS, _ENOUGH_TO_CALIBRATE = 20, 100
 _TEACHER_SHARE = 0.5
 _SAMPLE_TEXTS = 300
-# Beside people's labels, a text that only a teacher has labelled takes part in this share of the epochs.
-_TAUGHT_CHANCE = 1 / 3
 # A language without people's labels counts as trained on from this share of the texts.
 _LANGUAGE_SHARE = 0.05
 
@@ -110,11 +108,15 @@ class Examples:
         return by_language((WebPassage(text, language, {}) for text, language in rows if language), _SAMPLE_TEXTS)
 
     def chances(self) -> np.ndarray:
-        """How likely each text is to take part in an epoch. A text's translations share one turn."""
+        """How likely each text is to take part in an epoch.
+
+        A text's translations share one turn, and a teacher's texts together get no more turns than people's."""
         originals = self.texts["original"].to_pylist()
         versions = Counter(originals)
         chances = np.array([1 / versions[original] if original else 1 for original in originals], np.float32)
-        return np.where(self.has_labels | ~self.has_labels.any(), chances, np.float32(_TAUGHT_CHANCE))
+        if self.has_labels.any() and (taught := ~self.has_labels).any():
+            chances[taught] = min(1, chances[self.has_labels].sum() / taught.sum())
+        return chances
 
     def known(self) -> dict[str, list[bool]]:
         """For each language trained on, the classes whose absence means something.
