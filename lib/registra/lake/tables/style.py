@@ -58,10 +58,16 @@ STYLE_AUTHORS = Table(
     (_MODEL, *texts.DOCUMENTS.pick("author")),
 )
 
+VECTOR = Column(
+    "vector",
+    pa.list_(pa.float32()),
+    "Of unit length: a dot product is a cosine. The shipped encoder's are rounded, which can move that by 0.01.",
+)
+
 STYLE_VECTORS = Table(
     "style_vectors",
     "One row per document, from one encoder. Join on `doc_id` with `corpus` for the current ones.",
-    (DOC_ID, Column("vector", pa.list_(pa.float32()), "Of unit length: a dot product is a cosine."), _MODEL, BATCH),
+    (DOC_ID, VECTOR, _MODEL, BATCH),
 )
 
 STYLE_PROFILES = Table(
