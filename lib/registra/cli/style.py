@@ -62,14 +62,21 @@ def train_style(settings: "Settings", tables: bool) -> None:
 
 
 @evaluate.command("style")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @model_option
 @with_settings
-def evaluate_style(settings: "Settings", model: str) -> None:
-    """Measure an encoder on the lake's unseen authors and STEL tasks."""
-    with job_in_lake("evaluate style", settings) as job:
-        from registra.pipelines.style import evaluate as style_evaluate
+def evaluate_style(settings: "Settings", files: tuple[str, ...], model: str) -> None:
+    """Measure an encoder on the lake's unseen authors and STEL tasks.
 
-        print_json(style_evaluate.evaluate_style(job, model))
+    With FILE, on its authorship problems instead, as PAN poses them: known, unknown, same_author.
+    """
+    from registra.pipelines.style import evaluate as pipeline
+
+    if files:
+        print_json(pipeline.evaluate_problems(files, model, settings))
+        return
+    with job_in_lake("evaluate style", settings) as job:
+        print_json(pipeline.evaluate_style(job, model))
 
 
 @evaluate.command("stel")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from registra.learning.metrics import auc
+
 Encode = Callable[[Sequence[str]], np.ndarray]
 Triplet = tuple[str, str, str]
 """An anchor, a match and a mismatch."""
@@ -11,15 +13,10 @@ Triplet = tuple[str, str, str]
 
 def verify(encode: Encode, triplets: Sequence[Triplet]) -> dict[str, float]:
     """The triplet accuracy, and the AUC of the cosine as a score for `same author`."""
-    from scipy.stats import mannwhitneyu
-
     anchor, match, mismatch = encode_columns(encode, triplets)
     same, other = (anchor * match).sum(axis=1), (anchor * mismatch).sum(axis=1)
-    return {
-        "accuracy": float(credit(same - other).mean()),
-        "auc": float(mannwhitneyu(same, other, method="asymptotic").statistic / len(triplets) ** 2),
-        "items": len(triplets),
-    }
+    area = auc(np.repeat([True, False], len(triplets)), np.concatenate([same, other]))
+    return {"accuracy": float(credit(same - other).mean()), "auc": area, "items": len(triplets)}
 
 
 def encode_columns(encode: Encode, rows: Sequence[Sequence[str]]) -> np.ndarray:

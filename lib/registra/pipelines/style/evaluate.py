@@ -1,7 +1,7 @@
-"""`evaluate style`: verification on unseen authors, and STEL."""
+"""`evaluate style`: verification on unseen authors and STEL, or a file of authorship problems."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,9 +15,11 @@ from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.style.stel import lake_tasks
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
+from registra.settings import Settings
 from registra.style.encoder import StyleEncoder
 from registra.style.measuring import Measurement, Scores, measure
 from registra.style.options import Mismatches
+from registra.style.pan import read_problems, score_problems
 from registra.style.stel import Tasks
 from registra.style.verification import Triplet
 
@@ -52,6 +54,12 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
     place = {"experiment": "evaluate", "setting": choice, "model_version": version}
     record_figures(job, score_rows(scores, **place))
     return {"model": version, "scores": scores}
+
+
+def evaluate_problems(files: Sequence[str], choice: str, settings: Settings) -> dict[str, Any]:
+    """It needs no lake, and records nothing."""
+    problems, stored = read_problems(files), choose_model(choice, "style", settings)
+    return {"model": stored.version, "scores": score_problems(load_here(stored, settings).encode, problems)}
 
 
 def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()) -> HeldOut:
