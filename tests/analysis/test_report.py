@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -13,11 +14,13 @@ from selectolax.lexbor import LexborHTMLParser
 from registra.lake.dev_sets import fix_dev_set
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, INPUTS, MODELS, REJECTS
-from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
+from registra.lake.tables.style import STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.learning.model import Prediction
 from registra.pipelines.analysis.report import examples, mixes, quality, styles
 from registra.pipelines.analysis.report.page import axis_top, brief, percent
+from registra.style.comparison import Group
+from registra.style.profiles import Profile
 from registra.tasks import LABELLING, task_named
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "sample" / "texts" / "texts.jsonl"
@@ -108,7 +111,7 @@ def test_every_section_shows_the_lakes_own_figures(registra, lake):
     formality = ["casual neutral formal", "casual 1 0 0", "neutral 1 1 0", "formal 0 0 1"]
     assert shown(page, ".confusion tr") == [*formality, "HI", "HI 1", "clean", "clean 1"]
     assert len(page.css_first("svg.map").css("circle")) == 6
-    _, _, formal, *_ = shown(page, ".profile")
+    _, _, formal, *_ = shown(page, ".portrait")
     assert "Verbs in the simple past" in formal
     assert "répondit" in shown(page, "#examples blockquote mark")
     assert not page.css(".missing")
@@ -154,8 +157,13 @@ def test_markup_in_any_string_stays_text_and_the_page_loads_nothing(registra, tm
     lake.append_rows(CORPUS, [row | {"doc_id": name} for name in "abc"])
     lake.append_rows(INPUTS, [{"records": 4, "source": MARKUP}])
     lake.append_rows(REJECTS, [{"reason": MARKUP}])
-    lake.append_rows(STYLE_VECTORS, [{"doc_id": name, "vector": [1, 0]} for name in "abc"])
-    lake.append_rows(STYLE_PROFILES, [{"community": MARKUP, "texts": 1, "vector": [n, 1]} for n in range(3)])
+    # Three communities, each in two months, so that every card of profiles is drawn.
+    members = [
+        row | {"doc_id": str(n), "community": f"{MARKUP}{n % 3}", "created_at": day(2024, 1 + n % 2, 1)}
+        for n in range(60)
+    ]
+    lake.append_rows(CORPUS, members)
+    lake.append_rows(STYLE_VECTORS, [{"doc_id": str(n), "vector": [n % 3, 1]} for n in range(60)])
     add_rounds(lake, MARKUP)
     fix_dev_set(lake, "formality", pa.table({"text": TEXTS[:1], "language": ["fr"], "label": [MARKUP]}))
 
@@ -166,6 +174,7 @@ def test_markup_in_any_string_stays_text_and_the_page_loads_nothing(registra, tm
     assert shown(page, "h1") == ["<img src=x>"]
     assert {node.text() for node in page.css("blockquote p")} == {MARKUP}
     assert MARKUP in titles(page, "#mix")
+    assert f"{MARKUP}0" in titles(page, "#alike") and page.css(".pair svg")
 
 
 @pytest.mark.parametrize("rows", [[], [{"doc_id": "a", "text": TEXTS[6], "language": "en"}]])
@@ -173,7 +182,7 @@ def test_a_missing_section_names_the_command_that_fills_it(registra, lake, rows)
     lake.append_rows(CORPUS, rows)
     page = page_of(registra, lake)
     commands = {"funnel": "run INPUT", "time": "run INPUT", "self-training": "self-train", "styles": "embed"}
-    for section, command in (commands | {"quality": "promote", "examples": "run INPUT"}).items():
+    for section, command in (commands | {"alike": "embed", "quality": "promote", "examples": "run INPUT"}).items():
         assert f"registra {command}" in shown(page, f"#{section} .missing code")[0]
     assert "199 model-labelled web passages" in shown(page, "#quality")[0]
 
@@ -215,10 +224,10 @@ def test_calibration_compares_confidence_with_accuracy_in_each_tenth():
     assert (found.accuracy, found.calibration_error) == (0.5, pytest.approx((0.35 + 2 * 0.45) / 3))
 
 
-def test_the_map_spreads_styles_along_what_differs_most(lake):
+def test_the_map_spreads_styles_along_what_differs_most():
     vectors = {"a": [0, 0, 5], "b": [4, 0, 5], "c": [2, 1, 5], "d": [2, -1, 5]}
-    lake.append_rows(STYLE_PROFILES, [{"community": name, "texts": 1, "vector": v} for name, v in vectors.items()])
-    found = styles.community_map(lake)
+    profiles = {name: Profile(10, np.array(vector), 0, {}) for name, vector in vectors.items()}
+    found = styles.community_map([Group(name, profile, [], {}, None, None) for name, profile in profiles.items()])
     offsets = [abs(point[axis] - 0.5) for point in found.points for axis in "xy"]
     # The width is 4 units, so the height is 3.
     assert offsets == pytest.approx([0.5, 0, 0.5, 0, 0, 1 / 3, 0, 1 / 3])

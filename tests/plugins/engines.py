@@ -35,7 +35,8 @@ FILLED_BY = {
     "forget": {"forgotten"},
     "refresh": {"fetches", "lexicon", "search_hits", "searches"},
     "annotate": {"sentences"},
-    "style": {"stel_pairs", "style_authors", "style_profiles", "style_texts", "style_vectors", "triplets"},
+    "style": {"stel_answers", "stel_pairs", "style_authors", "style_texts", "style_vectors", "triplets"},
+    "profiles": {"group_profiles", "style_profiles"},
 }
 """Every table, under the name with which the test that fills it calls `read_alike`."""
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from registra.lake.store import Lake, Mark
-from registra.lake.tables.texts import DOCUMENTS
+from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.pipelines.incremental import INGEST
 from registra.pipelines.papers import style as style_train
 from registra.settings import load_settings
@@ -29,6 +29,7 @@ def add(lake, batch, comments, language="xx"):
     shared = {"language": language, "batch": batch, "changed_batch": batch}
     rows = [{name: one[key] for name, key in columns.items()} | shared for one in comments]
     Lake(lake).append_rows(DOCUMENTS, rows, Mark(INGEST, batch))
+    Lake(lake).append_rows(CORPUS, rows)
 
 
 @pytest.fixture
@@ -81,6 +82,9 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     assert tables.rows("evaluations", experiment="evaluate") == recorded != []
     assert measured["scores"]["test/random"] == report["runs"][0]["scores"]["test/random"]
     assert measured["scores"]["test/random"]["accuracy"] > 0.85
+    answers = tables.rows("stel_answers", experiment="evaluate", task="formality")
+    assert sorted(row["item"] for row in answers) == list(range(6))
+    assert np.mean([row["stel"] for row in answers]) == measured["scores"]["stel/formality"]["stel"]
     [stel] = ask("evaluate", "stel", tmp_path / "stel" / "formality.tsv", "--json")
     assert stel["formality"]["stel"] == measured["scores"]["stel/formality"]["stel"]
 
@@ -96,8 +100,13 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     assert tables.sql(nearest)["community"].to_pylist() == ["lower", "quiet", "capitals"]
 
     read_alike(lake, "style")
-    [forgotten] = ask("forget", "--author", Lake(lake).rows("style_authors")[0]["author"])
+    [forgotten] = ask("forget", "--author", tables.rows("style_authors")[0]["author"], "--author", "writer0")
     assert {"style_authors", "style_vectors"} <= set(forgotten["deleted"])
+    kept = tables.count("style_vectors")
+    assert sum(row["texts"] for row in tables.rows("style_profiles")) == kept < 723
+    assert [row["texts"] for row in tables.rows("group_profiles", grouped_by="corpus")] == [kept]
+    # Of the contraction's two sentences, writer0's is the anchor or the alternative of every item.
+    assert {row["task"] for row in tables.rows("stel_answers")} == {"formality"}
     read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
 
 
@@ -133,6 +142,10 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
         mean="table_6.loc[('capped', 'contrastive', '0.5'), TEST]",
         p="p_values[TEST].to_dict()",
         rho="table_8.rho.dropna().to_dict()",
+        run="f'{tuned_run[0]} {tuned_run[1]} {tuned_run[2]} {tuned_run[3]}'",
+        codes="sorted(zip(items['code 1'], items['code 2']))",
+        change="(items.stel - items.stel_untuned).mean()",
+        listed="int(table_10.xs('items', axis=1, level=1).sum().sum())",
     )
     expected = report["means"]["capped contrastive 0.5"]["test/random"]["accuracy"]
     assert shown["mean"] == "{mean:.3f} ± {deviation:.3f}".format(**expected)
@@ -140,6 +153,10 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
         assert shown["p"][effect] == pytest.approx(found["p"])
     assert shown["rho"] == pytest.approx({name: found["rho"] for name, found in report["spearman"].items()})
     assert shown["figures"] == 6
+    assert shown["codes"] == [["m'n", "z'n"]] * 2 + [["z'n", "m'n"]] * 2
+    [found] = (one["scores"] for one in report["runs"] if f"{one['setting']} {one['seed']}" == shown["run"])
+    learned, forgotten = (found["stel/contraction"][f"stel_{change}"] for change in ("learned", "forgotten"))
+    assert (shown["change"], shown["listed"]) == (learned - forgotten, 4 * (learned + forgotten))
 
 
 def test_the_recipe_of_the_thesis_is_valid():

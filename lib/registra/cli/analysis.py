@@ -1,10 +1,11 @@
-"""Commands for analysts, which need no Spark: report, review."""
+"""Commands for analysts, which need no Spark: report, profiles, review."""
 
 from typing import TYPE_CHECKING
 
 import click
 
-from registra.cli.app import app, print_json, with_settings
+from registra.cli.app import app, job_in_lake, print_json, with_settings
+from registra.style import GROUPINGS
 from registra.tasks import SEEDED
 
 if TYPE_CHECKING:
@@ -19,6 +20,27 @@ def report(settings: "Settings", output: str) -> None:
     from registra.pipelines.analysis.report.page import write_report
 
     print_json(write_report(settings, output))
+
+
+@app.command()
+@click.option("--by", type=click.Choice(list(GROUPINGS)), help="By default, the first of these with several groups.")
+@click.option("--top", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many of the largest.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each group.")
+@with_settings
+def profiles(settings: "Settings", by: str | None, top: int, as_json: bool) -> None:
+    """Say which communities, sites or data sets write alike, what sets each apart, and how it has changed.
+
+    It also brings the table `group_profiles` up to date, which has them by month.
+    """
+    from registra.pipelines.analysis.profiles import describe_groups, in_words
+
+    with job_in_lake("profiles", settings) as job:
+        groups = describe_groups(job, by, top)
+    for group in groups:
+        if as_json:
+            print_json(group)
+        else:
+            click.echo(in_words(group))
 
 
 @app.command()

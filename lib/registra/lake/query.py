@@ -53,6 +53,10 @@ def _json(value: Any) -> str:
 
 def _table_cell(value: Any) -> str:
     text = _json(value) if isinstance(value, list | dict | bytes) else "" if value is None else str(value)
-    # Control characters in a page could otherwise command the terminal.
-    text = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
+    text = one_line(text)
     return text if len(text) <= TABLE_CELL_CHARACTERS else f"{text[: TABLE_CELL_CHARACTERS - 1]}…"
+
+
+def one_line(text: str) -> str:
+    """Control characters in a page could otherwise command the terminal."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)

@@ -9,3 +9,7 @@ STYLE = Task(
     wrapper="registra.style.encoder:wrap",
     kinds={"style-encoder": "registra.style.encoder:StyleEncoder"},
 )
+
+WHOLE_CORPUS = "corpus"
+GROUPINGS = {"community": "communities", "domain": "sites", "dataset": "data sets", WHOLE_CORPUS: "the whole corpus"}
+"""What a profile's texts can have in common, each with a name for readers."""

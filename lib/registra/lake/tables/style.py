@@ -2,8 +2,9 @@
 
 import pyarrow as pa
 
-from registra.lake.schema import BATCH, DOC_ID, DOUBLE, LONG, STRING, Column, Table
-from registra.lake.tables import texts
+from registra.lake.schema import BATCH, DOC_ID, DOUBLE, INT, LONG, STRING, STRINGS, Column, Table
+from registra.lake.tables import records, texts
+from registra.style.traits import TRAITS
 
 _SPLIT = Column("split", STRING, "`train`, `dev` or `test`. All of an author's texts are in one.", skipping=True)
 _SIMILARITY = Column("similarity", DOUBLE, "The cosine in meaning between the anchor and its match.")
@@ -52,6 +53,23 @@ STEL_PAIRS = Table(
     ),
 )
 
+STEL_ANSWERS = Table(
+    "stel_answers",
+    "One row per STEL item and measured encoder. The first four columns name the measurement in `evaluations`.",
+    (
+        *records.EVALUATIONS.pick("experiment", "setting", "repeat"),
+        Column("model_version", STRING, "The encoder, from `evaluate style`; null from `train style`."),
+        Column("task", STRING, "What the item's sentences differ in."),
+        Column("item", INT, "Its place in the task, from 0."),
+        Column("pair", STRING, "The anchors' row of `stel_pairs`: the MD5 of `marked` followed by `standard`."),
+        Column("other_pair", STRING, "The same for the alternatives. Both are null for a task from a file."),
+        Column("doc_id", STRING, "The document that the anchors are from."),
+        Column("other_doc_id", STRING, "The document that the alternatives are from."),
+        Column("stel", DOUBLE, "1 if the answer was right, 0 if it was wrong, and 0.5 for a tie."),
+        Column("stel_or_content", DOUBLE, "The same for STEL-or-content."),
+    ),
+)
+
 STYLE_AUTHORS = Table(
     "style_authors",
     "One row per encoder and author that it was trained on. `evaluate style` leaves those authors out.",
@@ -72,11 +90,30 @@ STYLE_VECTORS = Table(
 
 STYLE_PROFILES = Table(
     "style_profiles",
-    "One row per community.",
+    "One row per community, with its mean style. To compare communities, `group_profiles` serves better.",
     (
         *texts.DOCUMENTS.pick("community"),
-        Column("texts", LONG, "Its current documents."),
+        Column("texts", LONG, "Its documents in `corpus` that are no junk."),
         Column("vector", pa.list_(pa.float32()), "The mean of their style vectors."),
+        _MODEL,
+    ),
+)
+
+GROUP_PROFILES = Table(
+    "group_profiles",
+    "One row per community, site or data set, and one more for each of its months. Junk does not count.",
+    (
+        Column("grouped_by", STRING, "`community`, `domain`, `dataset`, or `corpus` for the one group `all`."),
+        Column("name", STRING, "The group's value in that column of `corpus`."),
+        Column("month", STRING, "As in `2024-03`, by `created_at` or else `fetched_at`; null for all its texts."),
+        Column("texts", LONG, "Its documents in `corpus` that have a style vector."),
+        Column("vector", pa.list_(pa.float32()), "The mean of their vectors, less that of the average group."),
+        Column("noise", DOUBLE, "What having only so many texts adds to that vector's squared length."),
+        Column(
+            "distance", DOUBLE, "The vector's length without the noise; null if it is mostly noise, or under ten texts."
+        ),
+        *(Column(trait.name, DOUBLE, trait.comment) for trait in TRAITS),
+        Column("apart", STRINGS, "How those differ from the average group's, in words, the largest difference first."),
         _MODEL,
     ),
 )

@@ -61,6 +61,10 @@ DOCUMENTS = Table(
 
 IS_SURVIVOR = "superseded_by IS NULL AND duplicate_of IS NULL"
 """In SQL, a document that is current and no copy."""
+DAY = "coalesce(created_at, fetched_at)::TIMESTAMP::DATE"
+"""In DuckDB's SQL, when a document was written, or else fetched."""
+IS_DATED = f"{DAY} BETWEEN '1000-01-01' AND '2999-12-31'"
+"""Years such as 0001 and 9999 are how databases say that there is no date."""
 
 SEGMENTS = Table(
     "segments",

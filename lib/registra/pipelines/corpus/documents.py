@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from registra.lake.store import Mark
 from registra.lake.tables import declared_tables
-from registra.lake.tables.style import STYLE_TEXTS, TRIPLETS
+from registra.lake.tables.style import STEL_ANSWERS, STYLE_TEXTS, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.corpus.readings import Reading
 from registra.pipelines.incremental import ERASED_BEFORE, INGEST, checkpoint
@@ -181,6 +181,8 @@ def delete_derived(job: Job, ids: DataFrame) -> None:
     for table in declared_tables().values():
         if "doc_id" in table.names and table != DOCUMENTS and job.lake.count(table):
             job.frames.delete(table, ids)
+    if job.lake.count(STEL_ANSWERS):
+        job.frames.delete(STEL_ANSWERS, ids.selectExpr("doc_id AS other_doc_id"))
 
 
 def _delete_replaced(job: Job, mark: Mark) -> None:

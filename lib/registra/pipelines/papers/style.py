@@ -22,6 +22,7 @@ from registra.pipelines.evaluations import SUBJECT, record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
 from registra.pipelines.style.evaluate import HeldOut, read_held_out, score_rows
+from registra.pipelines.style.stel_answers import record_answers
 from registra.pipelines.style.triplets import Recipe, build_triplets, count_languages, fingerprint, usual_recipe
 from registra.pipelines.training.keeping import register_model, saved
 from registra.pipelines.training.promote import Claim, offer
@@ -128,7 +129,7 @@ class Grid:
         with job.step("untuned encoder"):
             untuned = held_out.measure(start.untuned(seed, self.options.device))
         if (f"{dataset} untuned", seed) not in self.stored:
-            self._record(untuned.scores, setting=f"{dataset} untuned", repeat=seed, step=0)
+            self._record(held_out, untuned, f"{dataset} untuned", seed, step=0)
         return Material(start, texts, triplets, held_out, untuned)
 
     def train(self, material: Material, setting: Setting, seed: int, parent: Run) -> None:
@@ -138,7 +139,8 @@ class Grid:
             with self.job.step(label):
                 trained = launch_tracked(self.job, run, training, rows, self.options.device)
             encoder = material.start.tuned(trained.network, self.options.device)
-            scores = material.held_out.measure(encoder, material.untuned).scores
+            measured = material.held_out.measure(encoder, material.untuned)
+            scores = measured.scores
             figures = {f"{name}/{metric}": value for name in scores for metric, value in scores[name].items()}
             run.log_metrics(figures, trained.steps)
             run.log_table(used, "trained_on")
@@ -150,7 +152,7 @@ class Grid:
             version = self._keep(encoder, material, run, figures) if best else None
             status = {_STATUS: {"learned": float(learned), "finished": float(trained.finished)}}
             columns = {"model_version": version, "mlflow_run_id": run.id, "step": trained.steps}
-            self._record(scores | status, setting=str(setting), repeat=seed, **columns)
+            self._record(material.held_out, replace(measured, scores=scores | status), str(setting), seed, **columns)
 
     def _training(self, material: Material, setting: Setting, seed: int) -> tuple[StyleJob, pa.Table, pa.Table]:
         """The job, its rows, and their ids."""
@@ -171,9 +173,12 @@ class Grid:
         self.job.lake.append_rows(STYLE_AUTHORS, rows, Mark(version, 1))
         return version
 
-    def _record(self, scores: Scores, **columns: Any) -> None:
+    def _record(self, held_out: HeldOut, measured: Measurement, setting: str, seed: int, **columns: Any) -> None:
+        """The figures come last, since they say that the run is done."""
         # Each seed is a run of its own, and leaves the rows of the other seeds alone.
-        record_figures(self.job, score_rows(scores, experiment=self.name, **columns), (*SUBJECT, "repeat"))
+        run = {"experiment": self.name, "setting": setting, "repeat": seed}
+        record_answers(self.job.lake, held_out.tasks, measured, **run)
+        record_figures(self.job, score_rows(measured.scores, **run, **columns), (*SUBJECT, "repeat"))
         self._read()
 
     def _read(self) -> None:

@@ -8,8 +8,9 @@ from registra.lake.tables.style import STYLE_PROFILES, STYLE_VECTORS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.learning.devices import choose_device
 from registra.pipelines.choosing import choose_model
-from registra.pipelines.incremental import Pending, advance, last_batch
+from registra.pipelines.incremental import Pending, advance
 from registra.pipelines.job import Job
+from registra.pipelines.style.profiles.tables import update_profiles
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -35,14 +36,8 @@ def embed(job: Job, choice: str = "current") -> dict[str, Any]:
             documents = documents.join(job.frames.read(STYLE_VECTORS).select("doc_id"), "doc_id", "left_anti")
         return style_vectors(documents, ship(job.spark, model.folder), model.version)
 
-    def profiles(_: Pending) -> "DataFrame":
-        from registra.stages.style_vectors import community_profiles
-
-        return community_profiles(job.frames.read(STYLE_VECTORS), job.frames.read(DOCUMENTS))
-
     advance(job, "embed", STYLE_VECTORS, model.version, vectors, exclusive=True)
-    state = f"{model.version}-{last_batch(job.lake)}-{job.lake.count(STYLE_VECTORS)}"
-    advance(job, "profiles", STYLE_PROFILES, state, profiles, exclusive=True)
+    update_profiles(job)
     counts = {"vectors": job.lake.count(STYLE_VECTORS), "communities": job.lake.count(STYLE_PROFILES)}
     return {"model_version": model.version, "embedded": job.counts[STYLE_VECTORS.name], **counts}
 

@@ -14,6 +14,7 @@ from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.style.stel import lake_tasks
+from registra.pipelines.style.stel_answers import record_answers
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
 from registra.settings import Settings
 from registra.style.encoder import StyleEncoder
@@ -50,10 +51,11 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
     if not held_out.triplets["test/random"]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
-        scores = held_out.measure(encoder).scores
+        measured = held_out.measure(encoder)
     place = {"experiment": "evaluate", "setting": choice, "model_version": version}
-    record_figures(job, score_rows(scores, **place))
-    return {"model": version, "scores": scores}
+    record_answers(job.lake, held_out.tasks, measured, **place)
+    record_figures(job, score_rows(measured.scores, **place))
+    return {"model": version, "scores": measured.scores}
 
 
 def evaluate_problems(files: Sequence[str], choice: str, settings: Settings) -> dict[str, Any]:

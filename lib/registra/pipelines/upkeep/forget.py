@@ -17,7 +17,7 @@ from registra.lake import upkeep
 from registra.lake.frames import collect_arrow
 from registra.lake.store import Mark
 from registra.lake.tables.records import FORGOTTEN, MODELS, REJECTS
-from registra.lake.tables.style import STYLE_AUTHORS, TRIPLETS
+from registra.lake.tables.style import GROUP_PROFILES, STYLE_AUTHORS, STYLE_PROFILES, TRIPLETS
 from registra.lake.tables.texts import DOCUMENTS
 from registra.pipelines.collect.crawl import commit_wave, erase_collected, redirect_targets
 from registra.pipelines.corpus.batch import next_batch
@@ -26,6 +26,7 @@ from registra.pipelines.corpus.ingest import finish_interrupted_batch
 from registra.pipelines.corpus.labelling import refresh_corpus
 from registra.pipelines.incremental import INGEST, WORK, checkpoint
 from registra.pipelines.job import Job
+from registra.pipelines.style.profiles.tables import update_profiles
 from registra.pipelines.style.triplets import mark_stale
 from registra.pipelines.upkeep.check import UNFINISHED_FORGET
 from registra.pipelines.upkeep.forget_requests import (
@@ -81,6 +82,8 @@ def forget(job: Job, urls: Sequence[str], domains: Sequence[str], authors: Seque
         _elect_survivors(job)
     deleted = {name: count - lake.count(name) for name, count in before.items() if count > lake.count(name)}
     refresh_corpus(job)
+    if lake.count(STYLE_PROFILES) or lake.count(GROUP_PROFILES):
+        update_profiles(job)
     upkeep.vacuum(lake, keep_hours=0)
     lake.write_file(answer, json.dumps([models, unchecked]).encode())
     lake.remove(note)

@@ -45,7 +45,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Profile:
+class Portrait:
     label: str
     examples: list[Example]
     marks: Sequence[Mark] = ()
@@ -70,9 +70,9 @@ def sample_labels(lake: Lake, tasks: Sequence[Task], language: str | None) -> di
     }
 
 
-def explained_profiles(task: Task, sample: Sample, classes: Sequence[str], explain: Explainer) -> list[Profile]:
+def explained_portraits(task: Task, sample: Sample, classes: Sequence[str], explain: Explainer) -> list[Portrait]:
     """A label's marks are the features with the largest mean effect on its probability."""
-    profiles = []
+    portraits = []
     for label in in_order(sample, task):
         documents, as_labelled = sample[label][:_EXPLAINED], Prediction(label, [label], 1, {label: 1})
         causes: dict[str, list[Cause]] = defaultdict(list)
@@ -85,13 +85,13 @@ def explained_profiles(task: Task, sample: Sample, classes: Sequence[str], expla
             drivers = [cause for cause in found if cause["effect"] > 0 and cause["value"] > cause["typical"]]
             examples.append(_example(document, [word for cause in drivers[:MARKS_SHOWN] for word in cause["words"]]))
         marks = sorted((_mark(name, each, len(documents)) for name, each in causes.items()), key=lambda m: -m.effect)
-        profiles.append(Profile(label, _clearest(examples, task), marks=marks[:MARKS_SHOWN]))
-    return profiles
+        portraits.append(Portrait(label, _clearest(examples, task), marks=marks[:MARKS_SHOWN]))
+    return portraits
 
 
-def keyword_profiles(task: Task, sample: Sample) -> list[Profile]:
+def keyword_portraits(task: Task, sample: Sample) -> list[Portrait]:
     """A label's keywords occur in more of its texts than in those of the others, in one language."""
-    profiles = []
+    portraits = []
     words = {each["doc_id"]: set(_words(each["text"])) for documents in sample.values() for each in documents}
     for label, documents in sample.items():
         language = documents[0]["language"]
@@ -99,8 +99,8 @@ def keyword_profiles(task: Task, sample: Sample) -> list[Profile]:
         rest = [each for other, group in sample.items() if other != label for each in group]
         keywords = keywords_of(own, [words[each["doc_id"]] for each in rest if each["language"] == language])
         examples = [_example(each, keywords) for each in documents if each["language"] == language]
-        profiles.append(Profile(label, _clearest(examples, task), keywords=keywords))
-    return profiles
+        portraits.append(Portrait(label, _clearest(examples, task), keywords=keywords))
+    return portraits
 
 
 def keywords_of(own: Sequence[set[str]], others: Sequence[set[str]]) -> list[str]:

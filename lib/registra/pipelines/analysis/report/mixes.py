@@ -10,6 +10,7 @@ from typing import Any
 from registra.lake.categories import category
 from registra.lake.models import corpus_tasks
 from registra.lake.store import Lake
+from registra.lake.tables.texts import DAY, IS_DATED
 
 SOURCES = {"dataset": "data set", "domain": "site", "community": "community"}
 SOURCES_SHOWN = 8
@@ -17,11 +18,8 @@ MOST_PERIODS = 48
 # A few wrong dates, such as 1970, must not squeeze all the others into one column.
 _STRAY_SHARE = 0.005
 _THIN_TEXTS = 20
-_DAY = "coalesce(created_at, fetched_at)::TIMESTAMP::DATE"
 _UNITS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade": 3652}
-# Years such as 0001 and 9999 are how databases say that there is no date.
-_DAYS = f"""SELECT {_DAY} AS day, count(*) FROM corpus
-    WHERE {_DAY} BETWEEN '1000-01-01' AND '2999-12-31' GROUP BY 1 ORDER BY 1"""
+_DAYS = f"SELECT {DAY} AS day, count(*) FROM corpus WHERE {IS_DATED} GROUP BY 1 ORDER BY 1"
 
 
 @dataclass
@@ -68,7 +66,7 @@ def over_time(lake: Lake) -> Timeline | None:
     unit = next((unit for unit, size in _UNITS.items() if (last - first).days / size < MOST_PERIODS), "decade")
     calendar = "SELECT DISTINCT date_trunc(?, day)::DATE FROM range(?::DATE, ?::DATE, INTERVAL 1 DAY) t(day)"
     starts = sorted(lake.sql(calendar, [unit, first, last + timedelta(1)])[0].to_pylist())
-    start = f"date_trunc('{unit}', {_DAY})::DATE"
+    start = f"date_trunc('{unit}', {DAY})::DATE"
     mixes = _grouped(lake, start, f"{start} BETWEEN ? AND ?", [starts[0], starts[-1]])
     periods = {_period_name(day, unit): mixes[day] for day in starts}
     return Timeline(unit, periods, sum(counts) - sum(mix.size for mix in periods.values()))

@@ -16,11 +16,13 @@ from registra.lake.store import Lake
 from registra.learning.model import Classifier, read_manifest
 from registra.learning.task import Task
 from registra.outputs import whole_file
-from registra.pipelines.analysis.report import examples, funnel, mixes, quality, styles
+from registra.pipelines.analysis.report import alike, examples, funnel, mixes, quality, styles
 from registra.pipelines.analysis.report.legend import COLOURS, Legend
 from registra.pipelines.choosing import choose_model
+from registra.pipelines.style.profiles.tables import compare_groups
 from registra.settings import Settings
 from registra.shipped import SHIPPED
+from registra.style import GROUPINGS, WHOLE_CORPUS
 
 _EARLY_FOOTER = re.compile(rb'<footer class="end">Made by Registra 0\.[12]\.0 on [^<]*</footer>\s*</body>')
 _LARGEST_REPORT = 16 << 20
@@ -48,6 +50,7 @@ def gather(lake: Lake, settings: Settings) -> dict[str, Any]:
     legends |= {task.name: Legend(overall.counts[task.name], task) for task in tasks}
     if text_map := styles.text_map(lake, [task.name for task in labelling]):
         legends["source"] = styles.source_legend(text_map)
+    compared = compare_groups(lake, alike.GROUPS_SHOWN)
     return {
         # The rest of its address says nothing to a reader, and may be private.
         "name": lake.uri.rpartition("/")[2],
@@ -67,9 +70,11 @@ def gather(lake: Lake, settings: Settings) -> dict[str, Any]:
             task.name: quality.dev_agreement(lake, task, model) for task in tasks if (model := models.get(task.name))
         },
         "confidences": {task.name: quality.confidences(lake, task) for task in tasks},
+        "whole_corpus": compared[WHOLE_CORPUS],
+        "alike": {GROUPINGS[by]: alike.lay_out(found) for by, found in compared.items() if len(found.groups) > 1},
         "text_map": text_map,
-        "community_map": styles.community_map(lake),
-        "profiles": {task.name: _profiles(task, samples[task.name], models[task.name]) for task in labelling},
+        "community_map": styles.community_map(compared["community"].groups),
+        "portraits": {task.name: _portraits(task, samples[task.name], models[task.name]) for task in labelling},
     }
 
 
@@ -85,10 +90,10 @@ def _quick_model(lake: Lake, version: str | None, task: Task, settings: Settings
     return None if stored.needs_torch or not (kind in KINDS or installed(kind)) else load_folder(stored.folder)
 
 
-def _profiles(task: Task, sample: examples.Sample, model: Classifier | None) -> list[examples.Profile]:
+def _portraits(task: Task, sample: examples.Sample, model: Classifier | None) -> list[examples.Portrait]:
     if model and (explain := explainer(model)):
-        return examples.explained_profiles(task, sample, model.classes, explain)
-    return examples.keyword_profiles(task, sample)
+        return examples.explained_portraits(task, sample, model.classes, explain)
+    return examples.keyword_portraits(task, sample)
 
 
 def _templates() -> jinja2.Environment:

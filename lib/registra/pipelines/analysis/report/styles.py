@@ -10,13 +10,13 @@ import numpy as np
 from registra.lake.store import Lake
 from registra.pipelines.analysis.report.legend import Legend
 from registra.pipelines.analysis.samples import documents_by_id, rows_by_id
+from registra.style.comparison import Group
 
-TEXTS_SHOWN, COMMUNITIES_SHOWN = 1200, 16
+TEXTS_SHOWN = 1200
 _EXCERPT_CHARACTERS = 120
 _LEAST_POINTS = 3
 _FRAME = np.array([4, 3])
 _SAMPLE = f"SELECT doc_id FROM style_vectors ORDER BY hash(doc_id) LIMIT {TEXTS_SHOWN}"
-_PROFILES = f"SELECT community, texts, vector FROM style_profiles ORDER BY texts DESC, 1 LIMIT {COMMUNITIES_SHOWN}"
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,12 @@ def text_map(lake: Lake, tasks: Sequence[str]) -> StyleMap | None:
     return _projected(points)
 
 
-def community_map(lake: Lake) -> StyleMap | None:
-    return _projected(lake.sql(_PROFILES).to_pylist())
+def community_map(communities: Sequence[Group]) -> StyleMap | None:
+    """Without those whose place is mostly chance, which would lie furthest out."""
+    placed = [one for one in communities if one.profile.distance]
+    return _projected(
+        [{"community": one.name, "texts": one.profile.texts, "vector": one.profile.vector} for one in placed]
+    )
 
 
 def source_legend(texts: StyleMap) -> Legend:
