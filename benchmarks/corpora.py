@@ -87,14 +87,18 @@ def _write_warc(folder, part, count, pages):
             file.write(igzip.compress(_RECORD % (name, url.encode(), len(response), response), 3))
 
 
+def read_comments():
+    with (DATA / "style" / "reddit-en.zst").open("rb") as file:
+        lines = io.BufferedReader(zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(file))
+        return [orjson.loads(line) for line in lines]
+
+
 def write_comments(path, count):
     """One Pushshift dump. Each pass over the real comments has new ids, authors and threads, and shuffled words."""
     if path.exists():
         return path
     chance = random.Random(0)
-    with (DATA / "style" / "reddit-en.zst").open("rb") as file:
-        lines = io.BufferedReader(zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(file))
-        comments = [orjson.loads(line) for line in lines]
+    comments = read_comments()
     with zstandard.open(draft := path.with_suffix(".draft"), "wb") as file:
         for number, comment in enumerate(islice(cycle(comments), count)):
             if turn := number // len(comments):

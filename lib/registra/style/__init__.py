@@ -7,5 +7,8 @@ STYLE = Task(
     Answer.VECTOR,
     options="style",
     wrapper="registra.style.encoder:wrap",
-    kinds={"style-encoder": "registra.style.encoder:StyleEncoder"},
+    kinds={
+        "style-encoder": "registra.style.encoder:StyleEncoder",
+        "cue-encoder": "registra.style.cues.encoder:CueEncoder",
+    },
 )
