@@ -12,3 +12,7 @@ STYLE = Task(
         "cue-encoder": "registra.style.cues.encoder:CueEncoder",
     },
 )
+
+WHOLE_CORPUS = "corpus"
+GROUPINGS = {"community": "communities", "domain": "sites", "dataset": "data sets", WHOLE_CORPUS: "the whole corpus"}
+"""What a profile's texts can have in common, each with a name for readers."""

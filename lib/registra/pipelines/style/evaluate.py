@@ -1,7 +1,7 @@
-"""`evaluate style`: verification on unseen authors, and STEL."""
+"""`evaluate style`: verification on unseen authors and STEL, or a file of authorship problems."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,10 +14,13 @@ from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.style.stel import lake_tasks
+from registra.pipelines.style.stel_answers import record_answers
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
+from registra.settings import Settings
 from registra.style.encoder import StyleEncoder
 from registra.style.measuring import Measurement, Scores, measure
 from registra.style.options import Mismatches
+from registra.style.pan import read_problems, score_problems
 from registra.style.stel import Tasks
 from registra.style.verification import Triplet
 
@@ -48,10 +51,17 @@ def evaluate_style(job: Job, choice: str) -> dict[str, Any]:
     if not held_out.triplets["test/random"]:
         raise RegistraError(f"too few authors: model {version} was trained on someone in every test triplet")
     with job.step("evaluate"):
-        scores = held_out.measure(encoder).scores
+        measured = held_out.measure(encoder)
     place = {"experiment": "evaluate", "setting": choice, "model_version": version}
-    record_figures(job, score_rows(scores, **place))
-    return {"model": version, "scores": scores}
+    record_answers(job.lake, held_out.tasks, measured, **place)
+    record_figures(job, score_rows(measured.scores, **place))
+    return {"model": version, "scores": measured.scores}
+
+
+def evaluate_problems(files: Sequence[str], choice: str, settings: Settings) -> dict[str, Any]:
+    """It needs no lake, and records nothing."""
+    problems, stored = read_problems(files), choose_model(choice, "style", settings)
+    return {"model": stored.version, "scores": score_problems(load_here(stored, settings).encode, problems)}
 
 
 def read_held_out(job: Job, mismatches: Mismatches, seen: Set[str] = frozenset()) -> HeldOut:
