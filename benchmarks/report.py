@@ -1,4 +1,4 @@
-"""The time and memory of `registra report` on synthetic lakes of growing size.
+"""The time and memory of `registra report` and `registra profiles` on synthetic lakes of growing size.
 
 python benchmarks/report.py [DOCUMENTS...]
 """
@@ -61,19 +61,24 @@ def write_lake(folder: Path, size: int) -> None:
     lake.append_rows(INPUTS, [{"source": "synthetic", "records": size, "rows": size}])
 
 
+def measure(command: str, folder: str) -> tuple[float, float]:
+    """Its seconds and peak megabytes."""
+    started, arguments = time.perf_counter(), [sys.executable, "-m", "registra", command, "--lake", "lake"]
+    _, status, usage = os.wait4(subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
 def main(sizes: list[int]) -> None:
     for size in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             # In another process, since a child's peak memory starts at that of its parent.
             with ProcessPoolExecutor(1) as writer:
                 writer.submit(write_lake, Path(scratch, "lake"), size).result()
-            command = [sys.executable, "-m", "registra", "report", "--lake", "lake", "--output", "report.html"]
-            started = time.perf_counter()
-            _, status, usage = os.wait4(subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL).pid, 0)
-            seconds = time.perf_counter() - started
-            assert status == 0
-            page = Path(scratch, "report.html").stat().st_size
-            print(f"{size:>10,} documents {seconds:5.1f} s {usage.ru_maxrss / 1024:5.0f} MB, page {page / 1000:.0f} kB")
+            for command, note in (("report", "computing profiles"), ("profiles", ""), ("report", "reading them")):
+                seconds, megabytes = measure(command, scratch)
+                print(f"{size:>10,} documents {seconds:5.1f} s {megabytes:5.0f} MB  {command} {note}")
+            print(f"the page has {Path(scratch, 'report.html').stat().st_size / 1000:.0f} kB")
 
 
 if __name__ == "__main__":

@@ -109,12 +109,14 @@ CONTENT = {
         ("https://blog.example/old", "page", "http_error", at("01-01T00:04")),
     ),
     "runs": rows("run_id command release", ("r0", "run", "0.1"), ("r1", "refresh", "0.2")),
-    "style_profiles": rows(
-        "community texts vector",
-        ("cats", 100, [1, 0]),
-        ("dogs", 500, [0.4, 0.3]),
-        ("law", 100, [0, 2]),
-        ("tiny", 99, [1, 0]),
+    "group_profiles": rows(
+        "grouped_by name month texts vector distance",
+        ("community", "cats", None, 100, [1, 0], 1),
+        ("community", "dogs", None, 500, [0.4, 0.3], 0.5),
+        ("community", "dogs", "2024-01", 200, [0, 1], 1),
+        ("community", "law", None, 100, [0, 2], 2),
+        ("community", "tiny", None, 99, [1, 0], 1),
+        ("domain", "cats.example", None, 100, [1, 0], 1),
     ),
 }
 
@@ -186,7 +188,7 @@ def lake(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def spark_sql(spark, lake):
-    names = CONTENT.keys() - {"style_profiles"}
+    names = CONTENT.keys() - {"group_profiles"}
     for name in names:
         spark.read.format("delta").load(lake.path(name)).createOrReplaceTempView(name)
     yield spark.sql

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from registra.lake.store import Lake, Mark
+from registra.lake.tables.style import STEL_ANSWERS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.pipelines.incremental import INGEST
 from registra.pipelines.papers import style as style_train
@@ -135,16 +136,20 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
     assert report["model_version"] == best["model_version"]
     assert Path(report["folder"], "modules.json").exists()
 
+    answers = Lake(lake).rows("stel_answers", task="contraction")
+    assert len(answers) == (36 + 2) * 4
+    # Training changes none of these few answers, so some are changed here.
+    # The first two items have z'n in their anchors, and the last two m'n.
+    for row in answers:
+        row["stel"] = float(row["item"] == 0 if "untuned" in row["setting"] else row["item"] >= 2)
+    Lake(lake).replace_rows(STEL_ANSWERS, answers)
     shown = notebook(
         "style-paper",
         lake,
         mean="table_6.loc[('capped', 'contrastive', '0.5'), TEST]",
         p="p_values[TEST].to_dict()",
         rho="table_8.rho.dropna().to_dict()",
-        run="f'{tuned_run[0]} {tuned_run[1]} {tuned_run[2]} {tuned_run[3]}'",
-        codes="sorted(zip(items['code 1'], items['code 2']))",
-        change="(items.stel - items.stel_untuned).mean()",
-        listed="int(table_10.xs('items', axis=1, level=1).sum().sum())",
+        table_10="table_10.values.tolist()",
     )
     expected = report["means"]["capped contrastive 0.5"]["test/random"]["accuracy"]
     assert shown["mean"] == "{mean:.3f} ± {deviation:.3f}".format(**expected)
@@ -152,10 +157,7 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
         assert shown["p"][effect] == pytest.approx(found["p"])
     assert shown["rho"] == pytest.approx({name: found["rho"] for name, found in report["spearman"].items()})
     assert shown["figures"] == 6
-    assert shown["codes"] == [["m'n", "z'n"]] * 2 + [["z'n", "m'n"]] * 2
-    [found] = (one["scores"] for one in report["runs"] if f"{one['setting']} {one['seed']}" == shown["run"])
-    learned, forgotten = (found["stel/contraction"][f"stel_{change}"] for change in ("learned", "forgotten"))
-    assert (shown["change"], shown["listed"]) == (learned - forgotten, 4 * (learned + forgotten))
+    assert shown["table_10"] == [["m'n", "z'n", 2, "z'n", "m'n", 1]]
 
 
 def test_the_recipe_of_the_thesis_is_valid():

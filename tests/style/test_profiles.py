@@ -118,7 +118,7 @@ def test_beyond_the_largest_groups_only_communities_get_a_profile_and_none_by_mo
     add(lake, texts(2, "E", community="large", domain="large.example"))
     add(lake, texts(1, "W", community="small", domain="small.example"))
     monkeypatch.setattr(sums, "MOST_GROUPS", 1)
-    assert {cell[1:] for cell in sums.cell_profiles(lake)} == {
+    assert {cell[1:] for cell in sums.cell_profiles(lake, by_month=1)} == {
         *((name, "2024-01") for name in ("large", "large.example", "forum", "all")),
         ("small", None),
     }

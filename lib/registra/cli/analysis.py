@@ -24,7 +24,7 @@ def report(settings: "Settings", output: str) -> None:
 
 @app.command()
 @click.option("--by", type=click.Choice(list(GROUPINGS)), help="By default, the first of these with several groups.")
-@click.option("--top", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many of the largest.")
+@click.option("--top", type=click.IntRange(1, 250), default=20, show_default=True, help="How many of the largest.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each group.")
 @with_settings
 def profiles(settings: "Settings", by: str | None, top: int, as_json: bool) -> None:

@@ -101,7 +101,7 @@ STYLE_PROFILES = Table(
 
 GROUP_PROFILES = Table(
     "group_profiles",
-    "One row per community, site or data set, and one more for each of its months. Junk does not count.",
+    "One row per community, site or data set, and for the largest one more for each month. Junk does not count.",
     (
         Column("grouped_by", STRING, "`community`, `domain`, `dataset`, or `corpus` for the one group `all`."),
         Column("name", STRING, "The group's value in that column of `corpus`."),

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow.compute as pc
 
@@ -17,12 +17,14 @@ from registra.pipelines.style.stel import lake_tasks
 from registra.pipelines.style.stel_answers import record_answers
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
 from registra.settings import Settings
-from registra.style.encoder import StyleEncoder
 from registra.style.measuring import Measurement, Scores, measure
 from registra.style.options import Mismatches
 from registra.style.pan import read_problems, score_problems
 from registra.style.stel import Tasks
 from registra.style.verification import Triplet
+
+if TYPE_CHECKING:
+    from registra.style.encoder import StyleEncoder
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class HeldOut:
     triplets: dict[str, list[Triplet]]
     tasks: Tasks
 
-    def measure(self, encoder: StyleEncoder, untuned: Measurement | None = None) -> Measurement:
+    def measure(self, encoder: "StyleEncoder", untuned: Measurement | None = None) -> Measurement:
         return measure(encoder.encode, partial(encoder.encode, exact=True), self.triplets, self.tasks, untuned)
 
 

@@ -21,7 +21,9 @@ from registra.style.traits import OPENING, TRAITS, Trait
 from registra.style.vectors import vector_matrix
 
 MOST_GROUPS = 1000
-"""Of each kind, the largest. A smaller community gets a profile too, but none for each month."""
+"""The largest sites and data sets, which get a profile. Every community gets one."""
+MOST_BY_MONTH = 250
+"""The largest groups of each kind, which get one for each month too."""
 
 
 class Cell(NamedTuple):
@@ -32,16 +34,16 @@ class Cell(NamedTuple):
     month: str | None
 
 
-def cell_profiles(lake: Lake) -> dict[Cell, Profile]:
+def cell_profiles(lake: Lake, by_month: int = MOST_BY_MONTH) -> dict[Cell, Profile]:
     """Not yet centred. Only texts with a style vector count."""
-    if not lake.count(STYLE_VECTORS) or not len((members := _read_members(lake)).hashes):
+    if not lake.count(STYLE_VECTORS) or not len((members := _read_members(lake, by_month)).hashes):
         return {}
-    dimensions = len(lake.dataset(STYLE_VECTORS).head(1, columns=["vector"])["vector"][0])
+    dimensions = len(next(scan(lake, STYLE_VECTORS.name, ["vector"]))["vector"][0])
     vectors = members.sums(_vectors(lake, members), 1 + dimensions)
-    sums, counts = np.split(members.sums(_traits(lake, members), 2 * len(TRAITS)), 2, axis=1)
+    traits = members.sums(_traits(lake, members), 2 * len(TRAITS)).reshape(-1, 2, len(TRAITS))
 
     def profile(number: int) -> Profile:
-        means = (total / known if known else None for total, known in zip(sums[number], counts[number], strict=True))
+        means = (total / known if known else None for total, known in zip(*traits[number].tolist(), strict=True))
         texts, by_name = int(vectors[number, 0]), dict(zip((trait.name for trait in TRAITS), means, strict=True))
         return Profile.of_mean(texts, (vectors[number, 1:] / texts).astype(np.float32), by_name)
 
@@ -74,10 +76,10 @@ class _Members:
         return totals
 
 
-def _read_members(lake: Lake) -> _Members:
+def _read_members(lake: Lake, by_month: int) -> _Members:
     numbers: dict[tuple[str, str, str | None], int] = defaultdict(count().__next__)
     hashes, cells = [np.empty(0, np.int64)], [np.empty((0, len(GROUPINGS)), np.int32)]
-    for batch in lake.stream(_members_query(lake)):
+    for batch in lake.stream(_members_query(lake, by_month)):
         hashes.append(_hashes(batch))
         keys = (zip(batch[by].to_pylist(), batch[f"{by}_month"].to_pylist(), strict=True) for by in GROUPINGS)
         found = [[numbers[by, *key] for key in own] for by, own in zip(GROUPINGS, keys, strict=True)]
@@ -87,15 +89,20 @@ def _read_members(lake: Lake) -> _Members:
     return _Members(ids[order], np.concatenate(cells)[order], by_cell, np.zeros(len(ids), bool))
 
 
-def _members_query(lake: Lake) -> str:
+def _members_query(lake: Lake, by_month: int) -> str:
     """Each document's group and month in each grouping. Where it belongs to none, the name is null."""
     month = f"if({IS_DATED}, strftime({DAY}, '%Y-%m'), NULL)"
+    counted = f"FROM corpus WHERE NOT {is_unfit(lake, STYLE)}"
+
+    def if_among(by: str, most: int, value: str) -> str:
+        largest = f"SELECT {by} {counted} AND {by} != '' GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {most}"
+        return f"if({by} IN ({largest}), {value}, NULL)"
+
     columns = [f"'all' AS {WHOLE_CORPUS}, {month} AS {WHOLE_CORPUS}_month"]
     for by in GROUPINGS.keys() - {WHOLE_CORPUS}:
-        largest = f"SELECT {by} FROM corpus WHERE {by} != '' GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {MOST_GROUPS}"
-        name = by if by == "community" else f"if({by} IN ({largest}), {by}, NULL)"
-        columns.append(f"{name} AS {by}, if({by} IN ({largest}), {month}, NULL) AS {by}_month")
-    return f"SELECT doc_id, {', '.join(columns)} FROM corpus WHERE NOT {is_unfit(lake, STYLE)}"
+        name = by if by == "community" else if_among(by, MOST_GROUPS, by)
+        columns.append(f"{name} AS {by}, {if_among(by, by_month, month)} AS {by}_month")
+    return f"SELECT doc_id, {', '.join(columns)} {counted}"
 
 
 def _vectors(lake: Lake, members: _Members) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -45,7 +45,7 @@ def update_profiles(job: Job) -> None:
 def compare_groups(lake: Lake, top: int) -> dict[str, Comparison]:
     """By grouping. Where `group_profiles` is behind the corpus they are computed anew, and nothing is written."""
     if lake.get_property(GROUP_PROFILES, _MADE_FROM) != _state(lake):
-        rows = list(_rows(_with_wholes(cell_profiles(lake))))
+        rows = list(_rows(_with_wholes(cell_profiles(lake, by_month=top))))
     else:
         names = lake.sql(_LARGEST, [top])["name"].combine_chunks()
         rows = lake.dataset(GROUP_PROFILES).to_table(filter=pc.field("name").isin(names)).to_pylist()
