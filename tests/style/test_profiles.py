@@ -12,6 +12,7 @@ from registra.lake.store import Lake
 from registra.lake.tables.style import STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS
 from registra.pipelines.style.profiles import sums
+from registra.style.comparison import Comparison, Group
 from registra.style.profiles import Profile, average_group, likeness, pooled
 from registra.style.traits import TRAITS, differences
 
@@ -91,6 +92,7 @@ def test_the_report_needs_no_stored_profiles_and_never_shows_old_ones(registra, 
     assert "dogs cats −1.00 → +1.00" in [
         " ".join(node.text(separator=" ") for node in pair.css("span, b")) for pair in fresh.css(".pair")
     ]
+    assert "The clearest change is" in fresh.text()
     profiles(registra, lake)
     assert section().html == fresh.html
     add(lake, texts(40, "N", community="birds"))
@@ -167,3 +169,10 @@ def test_a_giant_is_not_the_average_group():
     sizes = {10**6: 1, 1000: -1, 500: 0}
     groups = [Profile(count, np.array([place]), 0, NO_TRAITS) for count, place in sizes.items()]
     assert average_group(groups).vector == pytest.approx([0])
+
+
+@pytest.mark.parametrize(("noise", "later", "is_clear"), [(0.001, 0.2, True), (0.02, 0.2, False), (0, 0.03, False)])
+def test_a_change_in_likeness_is_clear_if_it_is_neither_slight_nor_noise(noise, later, is_clear):
+    east, north, turned = (Profile(100, np.array(place), noise, NO_TRAITS) for place in ((1, 0), (0, 1), (later, 1)))
+    steady, turning = Group("steady", east, [], {}, east, east), Group("turning", north, [], {}, north, turned)
+    assert (Comparison([steady, turning, steady], [], "2024-02").pair(steady, turning).clearness > 1) == is_clear

@@ -1,5 +1,6 @@
 """Which groups write alike, and how that has changed, from the rows of `group_profiles`."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 from registra.style.profiles import Profile, changes, likeness, pooled
 
 MOST_PERIODS = 12
+_LEAST_CHANGE = 0.05
 # From a month such as 2024-03 to the name of its period, the finest first.
 _PERIODS: tuple[Callable[[str], str], ...] = (
     lambda month: month,
@@ -42,10 +44,17 @@ class Pair:
     periods: dict[str, float | None]
     earlier: float | None
     later: float | None
+    chance: float
+    """A change that the noise of the four profiles would seldom exceed."""
 
     @property
     def change(self) -> float | None:
         return None if self.earlier is None or self.later is None else self.later - self.earlier
+
+    @property
+    def clearness(self) -> float:
+        """Above 1, the change is more than chance."""
+        return abs(self.change or 0) / max(self.chance, _LEAST_CHANGE)
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,10 @@ class Comparison:
     def pair(self, one: Group, other: Group) -> Pair:
         periods = {name: self._likeness(one.periods.get(name), other.periods.get(name)) for name in self.periods}
         halves = self._likeness(one.earlier, other.earlier), self._likeness(one.later, other.later)
-        return Pair(one.name, other.name, self._likeness(one.profile, other.profile), periods, *halves)
+        # Noise turns a profile by about the root of its share, and only a part of that is towards the other one.
+        four = filter(None, (one.earlier, one.later, other.earlier, other.later))
+        chance = math.sqrt(sum(half.noise / half.distance**2 for half in four if half.distance))
+        return Pair(one.name, other.name, self._likeness(one.profile, other.profile), periods, *halves, chance)
 
     def closest(self, group: Group) -> tuple[str, float] | None:
         """The other group that is most like it, and their likeness."""

@@ -11,13 +11,15 @@ from registra.pipelines.style.profiles.tables import compare_groups, update_prof
 from registra.style import WHOLE_CORPUS
 from registra.style.comparison import Comparison, Group
 
+CANDIDATES = 50
+"""The largest groups, among which the closest is sought however few are shown."""
+
 
 def describe_groups(job: Job, grouped_by: str | None, top: int) -> list[dict[str, Any]]:
     if not job.lake.count(STYLE_VECTORS):
         raise RegistraError(f"{job.lake.uri} has no style vectors: make them with `registra embed`")
     update_profiles(job)
-    # However few are shown, it takes three groups to say which is closest.
-    comparisons = compare_groups(job.lake, max(top, 3))
+    comparisons = compare_groups(job.lake, max(top, CANDIDATES))
     grouped_by = grouped_by or next((by for by, one in comparisons.items() if len(one.groups) > 1), WHOLE_CORPUS)
     comparison = comparisons[grouped_by]
     if not comparison.groups:

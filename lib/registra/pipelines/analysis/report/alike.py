@@ -17,7 +17,7 @@ class Alike:
     closest: list[Pair]
     """The most alike first."""
     moved: list[Pair]
-    """Those whose likeness changed most, the largest change first."""
+    """Those whose likeness changed most clearly, the clearest first."""
 
 
 def lay_out(comparison: Comparison) -> Alike:
@@ -29,7 +29,7 @@ def lay_out(comparison: Comparison) -> Alike:
         square[one, other] = square[other, one] = pair.likeness
     order = _around_the_circle(square) if names else []
     matrix = {names[row]: [None if row == column else square[row, column] for column in order] for row in order}
-    moved = sorted((pair for pair in pairs if pair.change is not None), key=lambda pair: -abs(pair.change or 0))
+    moved = sorted((pair for pair in pairs if pair.change is not None), key=lambda pair: -pair.clearness)
     return Alike(comparison, matrix, sorted(pairs, key=lambda pair: -(pair.likeness or 0)), moved[:PAIRS_SHOWN])
 
 
