@@ -7,11 +7,8 @@ python benchmarks/style_encoder.py similar          the whole command, on a lake
 
 import gzip
 import json
-import os
 import sys
-import time
 from collections import defaultdict
-from pathlib import Path
 from random import Random
 from statistics import fmean
 

@@ -16,7 +16,7 @@ SEEDED = FORMALITY
 """The task that a seed is for, unless a command names another."""
 SCREEN = QUALITY
 """The task whose `unfit` label keeps a text from the tasks in SCREENED, and from all self-training."""
-SCREENED = (FORMALITY, REGISTER)
+SCREENED = (FORMALITY, REGISTER, STYLE)
 
 # A task's name becomes a column, a subcommand of `train`, part of a SQL function's name and a key of `status`.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}(?<!_confidence)(?<!_labels)(?<!_probabilities)(?<!_score)(?<!_reason)")

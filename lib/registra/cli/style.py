@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from registra.cli.app import app, evaluate, job_in_lake, model_option, print_json, train, with_settings
+from registra.cli.lake import with_selection
 
 if TYPE_CHECKING:
+    from registra.pipelines.analysis.selection import Selection
     from registra.settings import Settings
 
 
@@ -44,12 +46,23 @@ def stel(
 
 @train.command("style")
 @click.option("--tables", is_flag=True, help="Print Markdown tables in place of JSON.")
+@click.option("--web", metavar="FILE", help="Unlabelled web text in many languages: text, language.")
+@click.option("--scores", metavar="FILE", help="Texts rated for formality: text, language, score.")
+@click.option("--output", metavar="DIR", type=Path, help="Where to write the model that learns from those.")
 @with_settings
-def train_style(settings: "Settings", tables: bool) -> None:
+def train_style(settings: "Settings", tables: bool, web: str | None, scores: str | None, output: Path | None) -> None:
     """Train a style encoder on the lake's authors, and measure it.
 
     With `--set preset=paper` it trains the thesis's grid. The same command resumes after an interruption.
+    With --web, --scores and --output it rebuilds the shipped encoder instead, without Spark or a lake.
     """
+    if web and scores and output:
+        from registra.pipelines.style.pretrain import pretrain_style
+
+        print_json(pretrain_style(web, scores, output, settings.seed))
+        return
+    if web or scores or output:
+        raise click.UsageError("--web, --scores and --output go together")
     with job_in_lake("train style", settings) as job:
         from registra.pipelines.papers import style as style_train
         from registra.style.tables import thesis_tables
@@ -112,13 +125,14 @@ def embed(settings: "Settings", model: str) -> None:
 
 
 @app.command()
-@click.argument("text")
+@click.argument("text", metavar="TEXT_OR_DOC_ID")
 @click.option("--top", type=click.IntRange(1, 100_000), default=10, show_default=True, help="How many to find.")
+@with_selection
 @with_settings
-def similar(settings: "Settings", text: str, top: int) -> None:
-    """Find texts that are written like TEXT: one JSON line each, the closest first."""
+def similar(settings: "Settings", text: str, top: int, selection: "Selection") -> None:
+    """Find texts that are written like a text or a document: one JSON line each, the closest first."""
     from registra.lake.store import Lake
-    from registra.pipelines.style import similar as pipeline
+    from registra.pipelines.analysis import similar as pipeline
 
-    for row in pipeline.similar(Lake.existing(settings.lake), text, top):
+    for row in pipeline.similar(Lake.existing(settings.lake), text, top, selection):
         print_json(row)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 @app.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--output", "-o", metavar="TABLE", required=True, help="The folder or URI of the Delta table to write.")
-@click.option("--task", "tasks", metavar="NAME", multiple=True, help=f"Only {BUILT_IN_NAMES}, language or your own.")
+@click.option(
+    "--task", "tasks", metavar="NAME", multiple=True, help=f"Only {BUILT_IN_NAMES}, style, language or yours."
+)
 @with_settings
 def tag(settings: "Settings", inputs: tuple[str, ...], output: str, tasks: tuple[str, ...]) -> None:
     """Label a table that you have, into a narrow Delta table beside it.

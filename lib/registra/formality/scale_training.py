@@ -34,7 +34,7 @@ _HELD_OUT = 0.15
 _WEB_TEXTS = 800
 _MOST_STRETCH = 1.5
 # Some of the ratings are published with spaces around their punctuation. Every second one is learned without.
-_LOOSE_SPACE = re.compile(r" (?=n't\b|'(?:s|m|re|ve|ll|d)\b|[.,!?:;)%])|(?<=[($]) ")
+LOOSE_SPACE = re.compile(r" (?=n't\b|'(?:s|m|re|ve|ll|d)\b|[.,!?:;)%])|(?<=[($]) ")
 
 
 class Rated(NamedTuple):
@@ -60,7 +60,7 @@ class Ratings:
     def read(cls, scores: File, pairs: File) -> Self:
         columns = ("formal", "informal", "language")
         rows = read_rows(pairs, dict.fromkeys(columns, ()), required=columns)
-        return cls(_read_rated(scores), [Pair(*map(str, row.values())) for row in rows if all(row.values())])
+        return cls(read_rated(scores), [Pair(*map(str, row.values())) for row in rows if all(row.values())])
 
     def split(self) -> tuple[Self, Self]:
         """Those to fit on, and a fixed share of each set to measure on."""
@@ -79,7 +79,7 @@ class ScaleFitter:
         self.ratings = ratings
         self.passages = [each for each in passages if each.example.label in LEVELS]
         texts = [plain(each.example.text) for each in self.passages]
-        texts += [_LOOSE_SPACE.sub("", each.text) if n % 2 else each.text for n, each in enumerate(ratings.rated)]
+        texts += [LOOSE_SPACE.sub("", each.text) if n % 2 else each.text for n, each in enumerate(ratings.rated)]
         self.texts = Texts(texts + [text for pair in ratings.pairs for text in pair[:2]])
 
     def gauge(self, without_pages: set[str]) -> Gauge:
@@ -138,7 +138,7 @@ def held_out_agreement(ratings: Ratings, passages: Sequence[Passage], scale: Sca
     return agreement(replace(scale, gauge=ScaleFitter(learned, passages).gauge(set())), held_out)
 
 
-def _read_rated(file: File) -> list[Rated]:
+def read_rated(file: File) -> list[Rated]:
     """Each `set` has a range of its own, which is stretched to run from 0 to 1."""
     columns = {"text": (), "language": ("lang",), "score": ("rating",), "set": ()}
     rated = []

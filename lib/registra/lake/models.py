@@ -12,10 +12,14 @@ from registra.catalog import task_of
 from registra.errors import UsageError
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
+from registra.lake.tables.style import STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS, task_columns
 from registra.learning.model import MANIFEST, model_version, read_manifest
 from registra.learning.task import Task
+from registra.shipped import SHIPPED
 from registra.tasks import BUILT_IN, LABELLING, SCREEN, SCREENED
+
+_SHIPPED = "shipped-"
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,18 @@ def corpus_models(lake: Lake) -> dict[str, str] | None:
     """The model version of each task that `corpus` was last labelled with; None before its first labelling."""
     stage = lake.get_property(CORPUS, "stage")
     return dict(parse_qsl(stage.rpartition("#")[0])) if stage else None
+
+
+def vectors_version(model: StoredModel) -> str:
+    """What `style_vectors` is claimed for. It tells the shipped encoder, which a later release's may replace."""
+    is_shipped = model.version == model_version(SHIPPED / model.task.name)
+    return _SHIPPED * is_shipped + model.version
+
+
+def vectors_encoder(lake: Lake) -> str | None:
+    """The choice of model that `style_vectors` is kept up with: `shipped` or a version. None if it has had none."""
+    claimed = (lake.get_property(STYLE_VECTORS, "stage") or "").rpartition("#")[0]
+    return "shipped" if claimed.startswith(_SHIPPED) else claimed or None
 
 
 def corpus_tasks(lake: Lake) -> list[Task]:

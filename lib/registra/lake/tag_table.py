@@ -6,7 +6,7 @@ it, so a kill leaves the two in step."""
 import json
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, Schema, Transaction
@@ -14,7 +14,11 @@ from deltalake.transaction import AddAction, RemoveAction
 
 from registra.errors import RegistraError, UsageError
 from registra.lake.ownership import LEASE
+from registra.lake.schema import Column
 from registra.lake.store import FORMAT_PROPERTY, FORMAT_VERSION, Lake, format_version
+from registra.lake.tables.style import VECTOR
+from registra.lake.tables.texts import task_columns
+from registra.learning.task import Task
 from registra.outputs import check_folder
 
 _KEY_PROPERTY = "registra.tag_key"
@@ -42,6 +46,11 @@ class Part:
     @property
     def place(self) -> tuple[str, int]:
         return self.source, self.number
+
+
+def tag_columns(task: Task) -> list[Column]:
+    """Those that `corpus` has, or else one for its vector."""
+    return task_columns(task) or [replace(VECTOR, name=f"{task.name}_vector")]
 
 
 class TagTable:

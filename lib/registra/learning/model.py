@@ -147,10 +147,12 @@ class FeatureClassifier(Classifier):
 class Encoder(Model, ABC):
     answer = Answer.VECTOR
     dimensions: int
+    stored_step: float | None = None
+    """A table may round its numbers to multiples of this."""
 
     @abstractmethod
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """One float32 vector of unit length per text."""
+    def encode(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
+        """One float32 vector of unit length per text. `exact` rules out faster arithmetic of lower precision."""
 
 
 def check_model_folder(output: Location, inputs: Iterable[Location | None] = ()) -> None:

@@ -28,6 +28,7 @@ from registra.stages.options import SegmentOptions
 from registra.stages.score import PREDICTION, VECTOR, predictions
 from registra.stages.style_vectors import own_words
 from registra.style import STYLE
+from registra.style.vectors import vector_column
 from registra.tasks import task_named
 from registra.text.language import identify_languages
 from registra.text.options import LanguageOptions
@@ -144,7 +145,7 @@ class RegisterClassifier(TextClassifier):
 
 
 class StyleEmbedder(ModelTransformer):
-    """The style vector that `embed` gives; null for a row without text. In SQL it gives an array."""
+    """The style vector that `embed` gives, unrounded; null for a row without text. In SQL it gives an array."""
 
     defaults: ClassVar = {"task": STYLE.name, "outputCol": STYLE.name}
 
@@ -161,14 +162,14 @@ class StyleEmbedder(ModelTransformer):
 
 def register_functions(spark: SparkSession, lake: str | Path = "", style: str | Path | None = None) -> None:
     """Give SQL `registra_segments`, `_language`, `_features`, a function for each task of the lake with its current
-    model or else the shipped one, and `registra_style` if `style` names an encoder."""
+    model or else the shipped one, and `registra_style`, with the encoder that `style` names if it does."""
     tasks = [name for name in known_tasks(Settings(lake=str(lake) or None)) if task_named(name).columns]
     transformers = {
         "segments": Segmenter(),
         "language": LanguageIdentifier(),
         "features": FormalityFeatures(lake=lake),
         **{name: TextClassifier(task=name, lake=lake) for name in tasks},
-        **({STYLE.name: StyleEmbedder(lake=lake, model=style)} if style else {}),
+        STYLE.name: StyleEmbedder(lake=lake, **({"model": style} if style else {})),
     }
     for name, transformer in transformers.items():
         transformer.register(spark, f"registra_{name}")
@@ -199,7 +200,7 @@ def _features(model: Shipment, batch: pa.Table) -> pa.Array:
 
 def _vectors(model: Shipment, batch: pa.Table) -> pa.Array:
     written = _has_text(batch)
-    return _put_back(model.apply(own_words, batch.filter(written))["vector"], written)
+    return _put_back(vector_column(model.apply(own_words, batch.filter(written))), written)
 
 
 def _struct(columns: dict[str, Any]) -> pa.Array:

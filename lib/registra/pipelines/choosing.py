@@ -12,7 +12,7 @@ from typing import Any
 from registra import extraction
 from registra.catalog import code_version, installed, load_folder, model_class
 from registra.errors import UsageError
-from registra.lake.models import StoredModel, corpus_models, current_version, fetch_model, find_model
+from registra.lake.models import StoredModel, corpus_models, current_version, fetch_model, find_model, vectors_encoder
 from registra.lake.store import Lake
 from registra.lake.tables.records import MODELS
 from registra.learning.model import MANIFEST, model_version, read_manifest
@@ -20,6 +20,7 @@ from registra.learning.task import Answer, Task
 from registra.section import Section
 from registra.settings import Settings
 from registra.shipped import SHIPPED
+from registra.style import STYLE
 from registra.tasks import BUILT_IN, task_named
 from registra.tracking.location import tracking_location
 
@@ -42,10 +43,13 @@ def choose_model(choice: str, task: str | None, settings: Settings) -> StoredMod
 
 
 def chosen_models(settings: Settings) -> dict[str, StoredModel]:
-    """The model of each task that labels: the built-in ones, and those that the settings or the lake add."""
+    """The model of each task: the built-in ones, and those that the settings or the lake add."""
     own = [name for name in known_tasks(settings) if name not in BUILT_IN]
     names = dict.fromkeys([*filter(BUILT_IN.__contains__, settings.models.choices), *own])
     choices = {name: settings.models.choice(name) for name in names}
+    # Vectors can take hours to make, so they give way only to an encoder that the user names or promotes.
+    if settings.lake and choices[STYLE.name] == "current":
+        choices[STYLE.name] = vectors_encoder(Lake(settings.lake)) or "current"
     return {name: choose_model(choice, name, settings) for name, choice in choices.items() if choice != "none"}
 
 
@@ -74,9 +78,11 @@ def device_for(model: StoredModel, settings: Settings) -> str:
 
 
 def _current(lake: Lake | None, task: Task) -> str:
-    """The promoted model. Failing that, the shipped one or, for a task of the user's, the last that it used."""
+    """The promoted model. Failing that, the shipped one or, for vectors and users' tasks, the last one used."""
     if promoted := lake and current_version(lake, task.name):
         return promoted
+    if lake and task.answer == Answer.VECTOR:
+        return vectors_encoder(lake) or "shipped"
     if task.name in BUILT_IN:
         return "shipped"
     last_used = (corpus_models(lake) or {}).get(task.name) if lake else None

@@ -58,6 +58,12 @@ def claim(lake: Lake, table: Table, version: str) -> str:
     return stage
 
 
+def claimed_progress(lake: Lake, table: Table) -> int:
+    """The last batch of the version that has claimed the table; 0 if none has."""
+    stage = lake.get_property(table, "stage")
+    return lake.progress(table, stage) if stage else 0
+
+
 def advance(
     job: Job, step: str, table: Table, version: str, rows: Callable[[Pending], "DataFrame"], exclusive: bool = False
 ) -> None:

@@ -10,8 +10,8 @@ from registra.errors import UsageError
 from registra.lake.lease import lease
 from registra.lake.models import StoredModel
 from registra.lake.store import Lake
-from registra.lake.tables.texts import LANGUAGE, task_columns
-from registra.lake.tag_table import Part, TagTable
+from registra.lake.tables.texts import LANGUAGE
+from registra.lake.tag_table import Part, TagTable, tag_columns
 from registra.pipelines.choosing import choose_model, chosen_models, device_for
 from registra.pipelines.incremental import WORK
 from registra.settings import Settings
@@ -33,7 +33,7 @@ def tag(patterns: Sequence[str], output: str, tasks: Sequence[str], settings: Se
     inputs = [file for file in list_inputs(patterns, settings.ingest) if not _is_in(file.uri, [table.folder.uri])]
     read = ReadOptions(settings.ingest, bare=True)
     own_id = id_field(inputs, read)
-    columns = [LANGUAGE, *(column for model in models.values() for column in task_columns(model.task))]
+    columns = [LANGUAGE, *(column for model in models.values() for column in tag_columns(model.task))]
     if own_id and own_id.name.lower() in (column.name for column in columns):
         raise UsageError(f"the ids and the labels would both be named {own_id.name}: rename one of them")
 
@@ -55,12 +55,15 @@ def tag(patterns: Sequence[str], output: str, tasks: Sequence[str], settings: Se
 
 
 def _models(tasks: Sequence[str], settings: Settings) -> dict[str, StoredModel]:
-    """The language is always identified, so asking for it alone takes no model."""
+    """The language is always identified, so asking for it alone takes no model.
+
+    Vectors would make the table several times as large, so they must be asked for."""
     if not tasks:
-        return chosen_models(settings)
+        models = chosen_models(settings).items()
+        return {
+            name: model for name, model in models if model.task.columns or settings.models.choice(name) != "current"
+        }
     named = [task_named(name) for name in tasks if name.lower() != LANGUAGE.name]
-    if vectors := [task.name for task in named if not task.columns]:
-        raise UsageError(f"{vectors[0]} gives vectors, not labels: use `registra embed` on a lake")
     return {task.name: choose_model(settings.models.choice(task.name), task.name, settings) for task in named}
 
 

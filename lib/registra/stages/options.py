@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, model_validator
 
 from registra.section import Section
-from registra.tasks import BUILT_IN, LABELLING, task_named
+from registra.tasks import BUILT_IN, task_named
 
 
 class BatchOptions(Section):
@@ -38,7 +38,8 @@ class DuplicateOptions(Section):
 class ModelOptions(Section):
     """Which model labels each task: `current` (the lake's promoted one, or else the shipped one), `shipped`, `none`,
     a version in the lake's `models` table, a folder, an MLflow `models:/` or `runs:/` URI, a classifier on the Hugging
-    Face hub, or the entry point of an installed one. Any other name adds a task of your own."""
+    Face hub, or the entry point of an installed one. For `style`, `current` is first of all the encoder that the
+    lake's vectors come from. Any other name adds a task of your own."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, str]
@@ -48,11 +49,9 @@ class ModelOptions(Section):
     def _one_key_a_task(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        choices = {task.plural or task.name: "current" for task in LABELLING}
+        choices = {task.plural or task.name: "current" for task in BUILT_IN.values()}
         for name, choice in given.items():
             task = task_named(name)
-            if not task.columns:
-                raise ValueError(f"{name} gives vectors, not labels: use `registra embed --model`")
             # Leaving out a task that does not exist would pass unnoticed.
             near = difflib.get_close_matches(task.name, BUILT_IN.keys() - {task.name}, n=1, cutoff=0.85)
             if near and choice == "none":

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from registra.lake.store import Lake
-from registra.lake.tag_table import Part
+from registra.lake.tag_table import Part, tag_columns
 from registra.learning.model import Classifier
 from registra.learning.task import Task, Unit
 from registra.learning.voting import DocumentLabel, Vote, document_label
@@ -27,6 +27,7 @@ from registra.spark.shipping import Shipment
 from registra.stages.batches import in_batches
 from registra.stages.score import predictions
 from registra.stages.segment import Segment, segments_of
+from registra.stages.style_vectors import stored_vectors
 from registra.tasks import SCREEN, SCREENED
 from registra.text.language import identify_languages
 from registra.text.options import LanguageOptions
@@ -107,8 +108,7 @@ class Tagging:
                 columns |= {name: earlier[name].slice(done, len(batch)) for name in earlier.column_names}
             documents = pa.table({"text": pa.array(texts, pa.string()), "language": columns["language"]})
             for task, model in self._outdated(part):
-                found = model.apply(partial(self._answers, task), documents)
-                columns |= {column.name: found[column.holds] for column in task.columns}
+                columns |= model.apply(partial(self._columns, task), documents)
             done += len(batch)
             yield _screened(pa.table(columns, schema=self.schema))
 
@@ -130,6 +130,13 @@ class Tagging:
         except (pa.ArrowException, OverflowError) as error:
             problem = f"near line {records[0].position}, {self.id_column} is not the {kind} that it was at first"
             raise UnreadableInput(f"cannot read {source}: {problem} ({error}); give all ids one type") from None
+
+    def _columns(self, task: Task, model: Any, documents: pa.Table) -> Mapping[str, Any]:
+        if task.columns:
+            found = self._answers(task, model, documents)
+            return {column.name: found[column.holds] for column in task.columns}
+        [column], is_blank = tag_columns(task), pc.equal(pc.utf8_trim_whitespace(documents["text"]), "")
+        return {column.name: _without(stored_vectors(model, documents)["vector"].cast(column.type), is_blank)}
 
     def _answers(self, task: Task, model: Classifier, documents: pa.Table) -> Mapping[str, Any]:
         if task.unit == Unit.DOCUMENT:
@@ -160,8 +167,11 @@ def _screened(labels: pa.Table) -> pa.Table:
     """With null in the screened tasks' columns wherever the text is unfit."""
     if SCREEN.name not in labels.column_names:
         return labels
-    is_unfit = pc.equal(labels[SCREEN.name], SCREEN.unfit).fill_null(False).to_numpy()
-    fit_rows = pa.array(np.arange(len(labels)), mask=is_unfit)
-    hidden = {column.name for task in SCREENED for column in task.columns}
-    columns = [labels[name].take(fit_rows) if name in hidden else labels[name] for name in labels.column_names]
+    is_unfit = pc.equal(labels[SCREEN.name], SCREEN.unfit).fill_null(False)
+    hidden = {column.name for task in SCREENED for column in tag_columns(task)}
+    columns = [_without(labels[name], is_unfit) if name in hidden else labels[name] for name in labels.column_names]
     return pa.table(columns, schema=labels.schema)
+
+
+def _without(values: pa.Array | pa.ChunkedArray, is_hidden: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return values.take(pa.array(np.arange(len(values)), mask=is_hidden.to_numpy()))

@@ -5,20 +5,26 @@ import re
 URL = "[URL]"
 MENTION = "[USER]"
 
-# In order: a link's address may hold what looks like a mention.
+# In order: a link's address may hold what looks like a mention. Each rule comes with strings of which a match holds
+# one, since looking for those is far quicker.
 _RULES = (
-    (re.compile(r"\ART @\w+:? *"), ""),
+    (["RT @"], re.compile(r"\ART @\w+:? *"), ""),
     # `>!` opens a spoiler, and `>:(` and `>_<` are faces.
-    (re.compile(r"^ {0,3}(?:>|&gt;)(?![!:_<]|\.<).*\n*", re.MULTILINE), ""),
-    (re.compile(r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]]|\([^\s<>()]*\))+(?<![.,;:!?'\"])", re.IGNORECASE), URL),
-    (re.compile(r"(?<![\w/])(?:/?u/[\w-]+|@\w+)"), MENTION),
+    ([">", "&gt;"], re.compile(r"^ {0,3}(?:>|&gt;)(?![!:_<]|\.<).*\n*", re.MULTILINE), ""),
+    (
+        ["://", "ww.", "wW.", "Ww.", "WW."],
+        re.compile(r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]]|\([^\s<>()]*\))+(?<![.,;:!?'\"])", re.IGNORECASE),
+        URL,
+    ),
+    (["u/", "@"], re.compile(r"(?<![\w/])(?:/?u/[\w-]+|@\w+)"), MENTION),
 )
 
 
 def normalise(text: str) -> str:
     """Drop retweet prefixes and quoted replies, and put placeholders for addresses and mentions."""
-    for pattern, replacement in _RULES:
-        text = pattern.sub(replacement, text)
+    for signs, pattern, replacement in _RULES:
+        if any(map(text.__contains__, signs)):
+            text = pattern.sub(replacement, text)
     return text
 
 

@@ -9,6 +9,7 @@ from registra.text.options import Languages
 
 ROBBERT = "pdelobelle/robbert-v2-dutch-base"
 SCRATCH = "scratch"
+FROM_SHIPPED = "shipped"
 WORDS = "words"
 
 Loss = Literal["in-batch", "triplet", "contrastive"]
@@ -48,8 +49,9 @@ class StyleOptions(Section):
     """How style encoders are trained. One is trained for each combination of data set, loss, margin and seed."""
 
     encoder: str | None = None
-    """A model's name or folder, or `scratch` for a small encoder that a CPU trains in minutes. By default
-    pdelobelle/robbert-v2-dutch-base if most texts are Dutch, and otherwise `scratch`."""
+    """A model's name or folder, `shipped` to go on from the shipped encoder, or `scratch` for a small new one. A CPU
+    trains the last two in minutes. By default pdelobelle/robbert-v2-dutch-base if most texts are Dutch, and otherwise
+    `scratch`."""
     layers: int | None = Field(None, ge=1)
     """Keep only this many of a transformer's layers."""
     max_tokens: int = Field(256, ge=8)
@@ -69,11 +71,11 @@ class StyleOptions(Section):
     epochs: int = Field(4, ge=1)
     """Passes over the training split."""
     learning_rate: float | None = Field(None, gt=0)
-    """The peak rate. By default 0.00005 for a transformer and 0.005 for `scratch`."""
+    """The peak rate. By default 0.00005 for a transformer and 0.005 for the others."""
     batch_triplets: int = Field(8, ge=1)
     """The triplets in a step of the triplet and contrastive losses."""
     batch_tokens: int | None = Field(None, ge=256)
-    """The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for `scratch`."""
+    """The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for the others."""
     edit_weight: float = Field(0.1, ge=0)
     """The weight, beside the in-batch loss, of sentence pairs that differ only in style. 0 trains on authors alone."""
     stel_files: Annotated[tuple[str, ...], Listed] = ()

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import pairwise
 from random import Random
 from typing import Any
@@ -16,11 +15,12 @@ import torch
 
 from registra.learning.devices import autocast
 from registra.learning.job import Job
+from registra.style.cues.tuning import ShippedStart
 from registra.style.edits import EDITS, edited_pairs
 from registra.style.encoder import StyleEncoder, embed_rows
 from registra.style.losses import edit_loss, in_batch_loss, margin_loss
 from registra.style.network import Parts, StyleNetwork, TokenBag
-from registra.style.options import SCRATCH, StyleOptions, TripletOptions
+from registra.style.options import FROM_SHIPPED, SCRATCH, StyleOptions, TripletOptions
 from registra.style.scratch import scratch_network
 from registra.style.tokens import learn_tokenizer, tokenise
 from registra.style.verification import Triplet, verify
@@ -59,6 +59,12 @@ class Start:
 
         return read_parts(self.name, self.layers, self.max_tokens)
 
+    def rows(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return tokenise(self.tokenizer, texts)
+
+    def network(self) -> StyleNetwork:
+        return self.parts().network
+
     def untuned(self, seed: int, device: str) -> StyleEncoder:
         torch.manual_seed(seed)
         return StyleEncoder(self.parts(), device)
@@ -67,9 +73,16 @@ class Start:
         return StyleEncoder(replace(self.parts(), network=network), device)
 
 
+AnyStart = Start | ShippedStart
+
+
+def start_from(name: str, options: StyleOptions, texts: list[str], languages: list[str | None]) -> AnyStart:
+    return ShippedStart(texts) if name == FROM_SHIPPED else Start(name, options, texts, languages)
+
+
 @dataclass
 class StyleJob(Job):
-    start: Start
+    start: AnyStart
     options: StyleOptions
     seed: int
     dev: Sequence[Triplet] = field(repr=False)
@@ -81,7 +94,7 @@ class StyleJob(Job):
         return {"job": repr(replace(self, options=self.options.model_copy(update={"device": "auto"})))}
 
     def network(self) -> StyleNetwork:
-        return self.start.parts().network
+        return self.start.network()
 
     def optimizer(self, network: StyleNetwork) -> torch.optim.Optimizer:
         rate = self.options.learning_rate or (5e-3 if self.start.is_bag else 5e-5)
@@ -92,7 +105,7 @@ class StyleJob(Job):
 
     def evaluate(self, network: StyleNetwork, device: str) -> Mapping[str, float]:
         with self._precision(device):
-            scores = verify(lambda texts: embed_rows(network, tokenise(self.start.tokenizer, texts)), self.dev)
+            scores = verify(lambda texts: embed_rows(network, self.start.rows(texts)), self.dev)
         return {"dev_accuracy": scores["accuracy"]}
 
     def _precision(self, device: str) -> AbstractContextManager[Any]:
@@ -109,7 +122,7 @@ class TripletJob(StyleJob):
     best_by = "dev_accuracy"
 
     def prepare(self, rows: pa.Table) -> list[list[np.ndarray]]:
-        return [tokenise(self.start.tokenizer, rows[role].to_pylist()) for role in ("anchor", "match", "mismatch")]
+        return [self.start.rows(rows[role].to_pylist()) for role in ("anchor", "match", "mismatch")]
 
     def batches(self, prepared: list[list[np.ndarray]], random: np.random.Generator) -> list[np.ndarray]:
         order, size = random.permutation(len(prepared[0])), self.options.batch_triplets
@@ -158,7 +171,7 @@ class AuthorJob(StyleJob):
             members[thread].append(text)
         edits = EDITS if self.options.edit_weight else ()
         edited = [edited_pairs(edit, texts, languages, EDITED_PAIRS, self.seed) for edit in edits]
-        cut = partial(tokenise, self.start.tokenizer)
+        cut = self.start.rows
         return AuthorTexts(
             cut(texts),
             np.repeat(np.arange(len(rows)), pc.list_value_length(rows["text"]).to_numpy()),

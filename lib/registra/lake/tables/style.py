@@ -76,6 +76,9 @@ STYLE_AUTHORS = Table(
     (_MODEL, *texts.DOCUMENTS.pick("author")),
 )
 
+HAS_VECTOR = "superseded_by IS NULL AND text IS NOT NULL"
+"""In SQL, a document that gets a style vector."""
+
 VECTOR = Column(
     "vector",
     pa.list_(pa.float32()),

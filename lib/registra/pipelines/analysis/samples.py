@@ -1,27 +1,11 @@
-"""Fetching a few rows of a large table in flat memory."""
+"""The openings of a few documents, to show as examples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
+from registra.lake.scanning import rows_by_id
 from registra.lake.store import Lake
 from registra.text.segments import segment
-
-_BATCH_ROWS, _BUFFER_BYTES = 2048, 1 << 20
-
-
-def rows_by_id(lake: Lake, table: str, ids: Sequence[str], columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """The rows of these documents. A query would read far ahead, and so hold much of the table's text."""
-    wanted = pa.array(ids, pa.string())
-    for fragment in lake.dataset(table).get_fragments() if ids else ():
-        with fragment.open() as stored:
-            file = pq.ParquetFile(stored, pre_buffer=False, buffer_size=_BUFFER_BYTES)
-            for batch in file.iter_batches(_BATCH_ROWS, columns=["doc_id", *columns], use_threads=False):
-                if (found := pc.is_in(batch["doc_id"], wanted)).true_count:
-                    yield from batch.filter(found).to_pylist()
 
 
 def documents_by_id(

@@ -25,6 +25,10 @@ class Selection:
     min_confidence: float | None = None
     where: str | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.languages or self.wanted or self.unwanted or self.where) and self.min_confidence is None
+
     def condition(self, lake: Lake) -> tuple[str, list[Any]]:
         """In SQL, with the values of its parameters."""
         tasks = {task.name: task for task in corpus_tasks(lake)}

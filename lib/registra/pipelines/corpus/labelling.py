@@ -9,18 +9,31 @@ from pyspark.sql import functions as F
 
 from registra.catalog import load_folder, model_class
 from registra.lake import upkeep
-from registra.lake.models import StoredModel, corpus_models, fetch_model, store_model
-from registra.lake.tables.texts import DOCUMENTS, FEATURES, IS_SURVIVOR, LABELS, SEGMENTS, corpus_table, features_table
+from registra.lake.models import StoredModel, corpus_models, fetch_model, store_model, vectors_encoder
+from registra.lake.tables.style import STYLE_VECTORS
+from registra.lake.tables.texts import (
+    CORPUS,
+    DOCUMENTS,
+    FEATURES,
+    IS_SURVIVOR,
+    LABELS,
+    SEGMENTS,
+    corpus_table,
+    features_table,
+)
 from registra.learning.model import FeatureClassifier, Features, read_manifest
 from registra.learning.task import Task, Unit
-from registra.pipelines.choosing import chosen_models, device_for
-from registra.pipelines.incremental import Pending, advance, claim, pending
+from registra.pipelines.choosing import choose_model, chosen_models, device_for
+from registra.pipelines.corpus.embedding import embed_documents
+from registra.pipelines.corpus.shared_pass import shared_pass
+from registra.pipelines.incremental import Pending, advance, claim, claimed_progress, pending
 from registra.pipelines.job import Job
 from registra.spark.shipping import ship
 from registra.stages import corpus
 from registra.stages.features import features, predictions_from_features
 from registra.stages.score import PREDICTION, predictions, score
 from registra.stages.segment import segments
+from registra.style import STYLE
 from registra.tasks import LABELLING
 
 # Every small run adds a few files to each table; at this many, they are merged unasked.
@@ -31,16 +44,24 @@ def label_corpus(job: Job, models: Mapping[str, StoredModel] | None = None) -> N
     """`models` are by task; by default, those that the settings choose."""
     models = chosen_models(job.settings) if models is None else models
     segment_documents(job)
-    for model in models.values():
-        apply_model(job, model)
-    _update_corpus(job, models)
+    with shared_pass(job, models.values()) as answers:
+        for model in models.values():
+            (apply_model if model.task.columns else embed_documents)(job, model, answers.get(model.version))
+    _update_corpus(job, {name: model for name, model in models.items() if model.task.columns})
     upkeep.compact(job.lake, from_files=COMPACT_FROM_FILES)
 
 
 def refresh_corpus(job: Job) -> None:
-    """Bring `corpus` up to date with the models that it was last labelled with, whatever the settings choose."""
-    if (versions := corpus_models(job.lake)) is not None:
-        label_corpus(job, {task: fetch_model(job.lake, version) for task, version in versions.items()})
+    """Bring `corpus` up to date with the models that it was last labelled with, whatever the settings choose.
+
+    The style vectors keep up too, unless they were behind it already."""
+    if (versions := corpus_models(lake := job.lake)) is not None:
+        models = {task: fetch_model(lake, version) for task, version in versions.items()}
+        if (encoder := vectors_encoder(lake)) and claimed_progress(lake, STYLE_VECTORS) >= claimed_progress(
+            lake, CORPUS
+        ):
+            models[STYLE.name] = choose_model(encoder, STYLE.name, job.settings)
+        label_corpus(job, models)
 
 
 def segment_documents(job: Job) -> None:
@@ -70,8 +91,10 @@ def _in_language_of(task: Task) -> Column:
     return F.col("language").eqNullSafe(F.lit(task.language))
 
 
-def apply_model(job: Job, model: StoredModel) -> None:
-    """Add its rows to `labels`. Each model has a progress of its own, so a new one costs the others nothing."""
+def apply_model(job: Job, model: StoredModel, answers: DataFrame | None = None) -> None:
+    """Add its rows to `labels`. Each model has a progress of its own, so a new one costs the others nothing.
+
+    `answers` are its predictions for the pending batches, if a shared pass gives them."""
     task = model.task
     store_model(job.lake, model, task.name, run_id=job.run_id)
     if not pending(job.lake, LABELS, model.version):
@@ -85,6 +108,9 @@ def apply_model(job: Job, model: StoredModel) -> None:
         def scored(inputs: DataFrame, predict: Callable[..., Mapping[str, Any]]) -> DataFrame:
             return score(new.of(inputs), shipped, predict, PREDICTION, keep=FEATURES.names)
 
+        lineage = {"task": F.lit(task.name), "model_version": F.lit(model.version), "round": F.lit(None)}
+        if answers:
+            return answers.withColumns(lineage)
         shipped, texts = ship(job.spark, model.folder, device_for(model, job.settings)), texts_for(job, task)
         if loaded:
             labels = scored(job.frames.read(FEATURES), predictions_from_features)
@@ -92,8 +118,7 @@ def apply_model(job: Job, model: StoredModel) -> None:
                 labels = labels.unionByName(scored(texts.where(~_in_language_of(task)), predictions))
         else:
             labels = scored(texts, predictions)
-        lineage = {"task": task.name, "model_version": model.version, "round": None}
-        return labels.withColumns({name: F.lit(value) for name, value in lineage.items()})
+        return labels.withColumns(lineage)
 
     advance(job, f"{task.name} labels", LABELS, model.version, rows)
 

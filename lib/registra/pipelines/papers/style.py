@@ -18,6 +18,7 @@ from registra.lake.store import Mark
 from registra.lake.tables.records import EVALUATIONS
 from registra.lake.tables.style import STYLE_AUTHORS
 from registra.learning.devices import choose_device
+from registra.learning.model import Encoder
 from registra.pipelines.evaluations import SUBJECT, record_figures
 from registra.pipelines.job import Job
 from registra.pipelines.launching import launch_tracked
@@ -27,12 +28,11 @@ from registra.pipelines.style.triplets import Recipe, build_triplets, count_lang
 from registra.pipelines.training.keeping import register_model, saved
 from registra.pipelines.training.promote import Claim, offer
 from registra.style.analysis import Result, Setting, analyse
-from registra.style.encoder import StyleEncoder
 from registra.style.folders import read_parts
 from registra.style.measuring import Measurement, Scores, has_learned
-from registra.style.options import ROBBERT, SCRATCH, StyleOptions
+from registra.style.options import FROM_SHIPPED, ROBBERT, SCRATCH, StyleOptions
 from registra.style.tables import thesis_tables
-from registra.style.training import AuthorJob, Start, StyleJob, TripletJob, by_author
+from registra.style.training import AnyStart, AuthorJob, StyleJob, TripletJob, by_author, start_from
 from registra.tracking.runs import Run
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ _STATUS = "training"
 class Material:
     """One data set, ready to train on."""
 
-    start: Start
+    start: AnyStart
     texts: pa.Table
     triplets: pa.Table
     held_out: HeldOut
@@ -124,7 +124,7 @@ class Grid:
         share, most = self.options.max_texts / counts["texts"], self.options.max_texts // 3
         texts = job.lake.sql(_TEXTS, [share])
         triplets = job.lake.sql(_TRIPLETS, [0 if self.options.losses == ("in-batch",) else most])
-        start = Start(encoder, self.options, texts["text"].to_pylist(), texts["language"].to_pylist())
+        start = start_from(encoder, self.options, texts["text"].to_pylist(), texts["language"].to_pylist())
         held_out = read_held_out(job, self.recipe.options.mismatches)
         with job.step("untuned encoder"):
             untuned = held_out.measure(start.untuned(seed, self.options.device))
@@ -163,7 +163,7 @@ class Grid:
         rows, ids = material.triplets.select(roles), material.triplets.select([f"{role}_id" for role in roles])
         return TripletJob(*common, setting.loss, setting.margin), rows, ids
 
-    def _keep(self, encoder: StyleEncoder, material: Material, run: Run, figures: dict[str, float]) -> str:
+    def _keep(self, encoder: Encoder, material: Material, run: Run, figures: dict[str, float]) -> str:
         with saved(encoder, self.job.settings) as stored:
             register_model(self.job, run, stored, figures)
         version = stored.version
@@ -194,7 +194,7 @@ class Grid:
 def _encoder_name(job: Job, recipe: Recipe) -> str:
     languages = count_languages(job.lake, recipe.options)
     name = job.settings.style.encoder or (ROBBERT if languages.most_common(1)[0][0] == "nl" else SCRATCH)
-    if name != SCRATCH:
+    if name not in (SCRATCH, FROM_SHIPPED):
         try:
             read_parts(name, layers=1)
         except RegistraError as error:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from registra.errors import RegistraError
 from registra.lake.tables.style import STYLE_AUTHORS
+from registra.learning.model import Encoder
 from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
@@ -17,7 +18,6 @@ from registra.pipelines.style.stel import lake_tasks
 from registra.pipelines.style.stel_answers import record_answers
 from registra.pipelines.style.triplets import build_triplets, usual_recipe
 from registra.settings import Settings
-from registra.style.encoder import StyleEncoder
 from registra.style.measuring import Measurement, Scores, measure
 from registra.style.options import Mismatches
 from registra.style.pan import read_problems, score_problems
@@ -35,7 +35,7 @@ class HeldOut:
     triplets: dict[str, list[Triplet]]
     tasks: Tasks
 
-    def measure(self, encoder: StyleEncoder, untuned: Measurement | None = None) -> Measurement:
+    def measure(self, encoder: Encoder, untuned: Measurement | None = None) -> Measurement:
         return measure(encoder.encode, partial(encoder.encode, exact=True), self.triplets, self.tasks, untuned)
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 from registra.errors import RegistraError, UsageError
 from registra.lake.dev_sets import dev_set, fix_dev_set
-from registra.lake.models import StoredModel, current_version, find_model, make_current, store_model
+from registra.lake.models import StoredModel, current_version, find_model, make_current, store_model, vectors_encoder
 from registra.lake.store import Lake
 from registra.lake.tables.records import EVALUATIONS, MODELS, RUNS
 from registra.learning.examples import as_table, unlearned
 from registra.learning.method import method_of
 from registra.learning.task import Answer, Task
 from registra.pipelines.choosing import choose_model, load_here
+from registra.pipelines.corpus.embedding import claim_vectors
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
 
@@ -121,10 +122,14 @@ def _use(job: Job, model: StoredModel) -> None:
         job.tracker.mark_current(task, number)
     elif number := _row(job.lake, current_version(job.lake, task)).get("registry_version"):
         job.tracker.unmark_current(task, number)
+    if model.task.answer == Answer.VECTOR and vectors_encoder(job.lake):
+        claim_vectors(job.lake, model)
     make_current(job.lake, model.version)
 
 
 def _rival(job: Job, task: Task) -> StoredModel | None:
+    if task.answer == Answer.VECTOR and not current_version(job.lake, task.name):
+        return None  # A lake need not have authors to compare its first encoder on.
     try:
         return choose_model("current", task.name, job.settings)
     except UsageError:  # The task has had no model yet.

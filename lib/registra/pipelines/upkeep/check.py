@@ -7,10 +7,11 @@ from registra.collect.journal import JOURNALS
 from registra.lake.models import corpus_models, corpus_tasks, fetch_model
 from registra.lake.store import Lake
 from registra.lake.tables.records import FORGOTTEN, MODELS
+from registra.lake.tables.style import HAS_VECTOR, STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS, IS_SURVIVOR
 from registra.learning.model import MANIFEST, model_version
 from registra.learning.task import Task, Unit
-from registra.pipelines.incremental import ERASED_BEFORE
+from registra.pipelines.incremental import ERASED_BEFORE, claimed_progress
 
 UNFINISHED_FORGET = (JOURNALS, "forget.json")
 
@@ -44,6 +45,11 @@ FAULTS = {
     "labels have no segment": _orphans("labels", "segment_id", "segments", "segment_id"),
     "labels have no model": _orphans("labels", "model_version", "models", "model_version"),
     "style vectors have no document": _orphans("style_vectors", "doc_id", "documents", "doc_id"),
+    "style vectors have no model": _orphans("style_vectors", "model_version", "models", "model_version"),
+    # Later batches may go without, by `models.style=none`.
+    "documents lack their style vector": _orphans(
+        f"(FROM documents WHERE {HAS_VECTOR} AND changed_batch <= $embedded)", "doc_id", "style_vectors", "doc_id"
+    ),
     "sentences have no document": _orphans("sentences", "doc_id", "documents", "doc_id"),
     "copies name no survivor": _orphans(
         "(FROM documents WHERE superseded_by IS NULL)", "duplicate_of", _SURVIVORS, "doc_id"
@@ -77,11 +83,11 @@ FAULTS = {
 
 def check(lake: Lake) -> list[str]:
     """What is wrong; nothing, if the lake is whole. An interrupted job shows here until it is run again."""
-    stage = lake.get_property(CORPUS, "stage") or ""
     facts: dict[str, Any] = {
         "forgets": lake.count(FORGOTTEN) > 0,
         "erased": int(lake.get_property(DOCUMENTS, ERASED_BEFORE) or 0),
-        "labelled": lake.progress(CORPUS, stage) if stage else 0,
+        "labelled": claimed_progress(lake, CORPUS),
+        "embedded": claimed_progress(lake, STYLE_VECTORS),
     }
     versions = corpus_models(lake) or {}
     queries = FAULTS | {

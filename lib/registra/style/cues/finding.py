@@ -61,7 +61,7 @@ class Cues:
 
 
 def commonest_cues(reading: Reading, texts: Sequence[str], shapes: int, subwords: int) -> np.ndarray:
-    """The keys of so many shapes and subwords that most of the texts have. One that a single text has is never among them."""
+    """The keys of so many shapes, then so many subwords, from the one that most texts have. Each is in two at least."""
     every = Cues(reading, np.arange(FIRST_SUBWORD + len(reading.table)))
     keys, counts = np.unique(unpacked(np.concatenate(every.bags(texts)))[0], return_counts=True)
     keys = keys[np.argsort(-counts, kind="stable")[: (counts > 1).sum()]]
@@ -74,7 +74,7 @@ def unpacked(bag: Bag) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _shapes(texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """In parts: the number of a text, and the key of a shape in it. Lengths of words and of the text count as shapes."""
+    """In parts: texts' numbers, and the keys of their shapes. The lengths of words and of the text count as shapes."""
     marked = [_marked(text) for text in texts]
     lengths = np.array([len(text) for text in marked])
     points = np.frombuffer("".join(marked).encode("utf-32-le", "replace"), np.uint32)

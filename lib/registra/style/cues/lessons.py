@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from registra.errors import RegistraError
 from registra.style.cues.writers import CARELESS, STOP, Writer
 from registra.style.edits import EDITS, Edit, Pair, edited_pairs
 from registra.style.normalise import normalise
 
 _WRITERS, _TWINS = 1200, 200
 """For each language."""
-_TWIN_WEIGHTS = {"capitalisation": 0.4, "punctuation": 0.2, "contraction": 0.5, "carelessness": 0.15}
+_TWIN_WEIGHTS = {"capitalisation": 0.25, "punctuation": 0.12, "contraction": 0.3, "carelessness": 0.08}
 _SENTENCE = re.compile(rf".+?(?:(?:{STOP}|[!?])+(?:\s+|$)|[。！？]|$)")
 # A passage is about as long as a comment. A writer's lengths vary by the second figure, and writers by the third.
 _LOG_LENGTH, _WITHIN_WRITER, _BETWEEN_WRITERS = 4.7, 0.75, 0.45
-_LEAST_CHARACTERS, _LEAST_PAIRS = 100, 20
+_LEAST_CHARACTERS, _LEAST_PAGES, _LEAST_PAIRS = 100, 40, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +46,11 @@ def make_lessons(
         language: [_halves(page) for page in some if sum(map(len, page)) >= _LEAST_CHARACTERS]
         for language, some in sorted(windows.items())
     }
+    if not (pages := {language: some for language, some in pages.items() if len(some) >= _LEAST_PAGES}):
+        raise RegistraError(f"too few web pages: give {_LEAST_PAGES} or more of a language, a few sentences each")
     retyped = {language: [_by_one_writer(some, random) for _ in range(_WRITERS)] for language, some in pages.items()}
     of_pages = Lesson(list(pages.values()), 1, 64)
-    formality = Lesson([_equally_formal(some) for some in rated], 0.2, 16)
+    formality = Lesson([_equally_formal(some) for some in rated if len(some) >= 2 * _LEAST_PAIRS], 0.2, 16)
     twins = {edit: _twins(edit, retyped, seed) for edit in (*EDITS, CARELESS)}
     wordy = [formality, *(lesson for edit, lesson in twins.items() if edit.language)]
     lessons = (of_pages, Lesson(list(retyped.values()), 1, 64), formality, *twins.values())

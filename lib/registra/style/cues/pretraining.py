@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from registra.errors import RegistraError
 from registra.learning.reading import Reading
 from registra.style.cues.encoder import CueEncoder, Habits
 from registra.style.cues.finding import FIRST_SUBWORD, Bag, Cues, commonest_cues
@@ -44,6 +45,8 @@ class _TiedBag(CueBag):
 
 def pretrain(lessons: Lessons, reading: Reading, seed: int) -> CueEncoder:
     commonest = [_subwords(reading, pairs[:_PAGES_COUNTED], SUBWORDS) for pairs in lessons.pages.languages]
+    if min(map(len, commonest)) < WORDS:
+        raise RegistraError(f"the pages of some language share fewer than {WORDS} subwords: give more of them, or none")
     others = [_subwords(reading, pairs, SUBWORDS) for lesson in lessons.wordy for pairs in lesson.languages]
     sample = _texts(pair for lesson in lessons.all for pairs in lesson.languages for pair in pairs[::12])
     cues = Cues(reading, np.unique(np.concatenate([commonest_cues(reading, sample, SHAPES, 0), *commonest, *others])))

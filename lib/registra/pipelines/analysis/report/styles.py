@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from registra.lake.scanning import rows_by_id
 from registra.lake.store import Lake
 from registra.pipelines.analysis.report.legend import Legend
-from registra.pipelines.analysis.samples import documents_by_id, rows_by_id
+from registra.pipelines.analysis.samples import documents_by_id
 from registra.style.comparison import Group
 
 TEXTS_SHOWN = 1200
