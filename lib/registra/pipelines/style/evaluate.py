@@ -4,12 +4,13 @@ import logging
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow.compute as pc
 
 from registra.errors import RegistraError
 from registra.lake.tables.style import STYLE_AUTHORS
+from registra.learning.model import Encoder
 from registra.pipelines.choosing import choose_model, load_here
 from registra.pipelines.evaluations import record_figures
 from registra.pipelines.job import Job
@@ -23,9 +24,6 @@ from registra.style.pan import read_problems, score_problems
 from registra.style.stel import Tasks
 from registra.style.verification import Triplet
 
-if TYPE_CHECKING:
-    from registra.style.encoder import StyleEncoder
-
 log = logging.getLogger(__name__)
 
 MAX_TRIPLETS = 75_000
@@ -37,7 +35,7 @@ class HeldOut:
     triplets: dict[str, list[Triplet]]
     tasks: Tasks
 
-    def measure(self, encoder: "StyleEncoder", untuned: Measurement | None = None) -> Measurement:
+    def measure(self, encoder: Encoder, untuned: Measurement | None = None) -> Measurement:
         return measure(encoder.encode, partial(encoder.encode, exact=True), self.triplets, self.tasks, untuned)
 
 
