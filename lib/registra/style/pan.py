@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _auc(encode: Encode, problems: Sequence[Problem]) -> float:
 
 def _problem(row: Row, place: str) -> Problem:
     listed = row.cells.get(match_columns(row.cells, {"known": ["known"]}).get("known", ""))
-    known = listed if isinstance(listed, list) else [row["known"]]
+    known: list[Any] = listed if isinstance(listed, list) else [row["known"]]
     if not all(isinstance(text, str) and text.strip() for text in (row["unknown"], *(known or [None]))):
         raise RegistraError(f"{place}: a known or the unknown text is empty: fill it in or remove the row")
     if (answer := (row["same_author"] or "").lower()) not in _ANSWERS:
