@@ -61,12 +61,13 @@ def write_lake(folder: Path, size: int) -> None:
     lake.append_rows(INPUTS, [{"source": "synthetic", "records": size, "rows": size}])
 
 
-def measure(command: str, folder: str) -> tuple[float, float]:
-    """Its seconds and peak megabytes."""
+def measure(command: str, folder: str) -> str:
+    """Its time, its time on all cores together, and its peak memory."""
     started, arguments = time.perf_counter(), [sys.executable, "-m", "registra", command, "--lake", "lake"]
     _, status, usage = os.wait4(subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
     assert status == 0
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    seconds, core_seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return f"{seconds:5.1f} s {core_seconds:5.1f} core-s {usage.ru_maxrss / 1024:5.0f} MB"
 
 
 def main(sizes: list[int]) -> None:
@@ -76,8 +77,7 @@ def main(sizes: list[int]) -> None:
             with ProcessPoolExecutor(1) as writer:
                 writer.submit(write_lake, Path(scratch, "lake"), size).result()
             for command, note in (("report", "computing profiles"), ("profiles", ""), ("report", "reading them")):
-                seconds, megabytes = measure(command, scratch)
-                print(f"{size:>10,} documents {seconds:5.1f} s {megabytes:5.0f} MB  {command} {note}")
+                print(f"{size:>10,} documents {measure(command, scratch)}  {command} {note}")
             print(f"the page has {Path(scratch, 'report.html').stat().st_size / 1000:.0f} kB")
 
 

@@ -42,7 +42,7 @@ class Formality(Trait):
     column = "formality_score"
 
     def in_deviations(self, mean: float) -> float:
-        return mean / 0.15
+        return mean / 0.2
 
     def figures(self, own: float, other: float) -> str:
         return f"score {own:.2f} against {other:.2f}"

@@ -31,7 +31,7 @@ def describe_groups(job: Job, grouped_by: str | None, top: int) -> list[dict[str
 def in_words(group: Mapping[str, Any]) -> str:
     lines = [f"{group['name']}: {group['texts']:,} texts"]
     if group["closest"]:
-        lines[0] += f", closest to {group['closest']} ({group['likeness']:+.2f})"
+        lines[0] += f", closest to {group['closest']} ({group['likeness']:+z.2f})"
     lines += group["apart"]
     lines += [f"since {group['since']}: {change}" for change in group["changes"]]
     return "\n  ".join(map(one_line, lines))
