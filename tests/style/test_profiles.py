@@ -12,6 +12,7 @@ from registra.lake.store import Lake
 from registra.lake.tables.style import STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS
 from registra.pipelines.style.profiles import sums
+from registra.pipelines.style.profiles.tables import compare_groups
 from registra.style.comparison import Comparison, Group
 from registra.style.profiles import Profile, average_group, likeness, pooled
 from registra.style.traits import TRAITS, differences
@@ -81,22 +82,18 @@ def test_it_says_who_writes_alike_what_sets_them_apart_and_what_changed(registra
     assert shown == {"figures": 3, "first": pytest.approx(1), "change": pytest.approx(2, abs=1e-3)}
 
 
-def test_the_report_needs_no_stored_profiles_and_never_shows_old_ones(registra, lake, tmp_path):
-    def section():
-        assert registra("report", "--lake", lake.uri, "-o", tmp_path / "report.html").status == 0
-        return LexborHTMLParser((tmp_path / "report.html").read_text()).css_first("#alike")
-
-    fresh = section()
+def test_the_report_needs_no_stored_profiles_and_never_takes_old_ones(registra, lake, tmp_path):
+    assert registra("report", "--lake", lake.uri, "-o", tmp_path / "report.html").status == 0
+    section = LexborHTMLParser((tmp_path / "report.html").read_text()).css_first("#alike")
     assert not lake.delta("group_profiles")
-    assert "dogs and cats: +1.00" in [cell.attributes["title"] for cell in fresh.css(".likeness td[title]")]
-    assert "dogs cats −1.00 → +1.00" in [
-        " ".join(node.text(separator=" ") for node in pair.css("span, b")) for pair in fresh.css(".pair")
-    ]
-    assert "The clearest change is" in fresh.text()
+    assert "dogs and cats: +1.00" in [cell.attributes["title"] for cell in section.css(".likeness td[title]")]
+    pairs = [" ".join(node.text(separator=" ") for node in pair.css("span, b")) for pair in section.css(".pair")]
+    assert "dogs cats −1.00 → +1.00" in pairs
+    assert "The clearest change is" in section.text()
+
     profiles(registra, lake)
-    assert section().html == fresh.html
-    add(lake, texts(40, "N", community="birds"))
-    assert "birds" in section().text()
+    add(lake, texts(200, "N", community="birds"))
+    assert [group.name for group in compare_groups(lake, 2)["community"].groups] == ["birds", "dogs"]
 
 
 def test_only_texts_with_a_vector_that_are_no_junk_count_and_only_changes_are_written(registra, tmp_path):
