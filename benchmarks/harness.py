@@ -18,7 +18,7 @@ PAGE = ROOT / "docs" / "speed.md"
 # Inputs stay here between runs, since making them takes minutes.
 WORK = Path(os.environ.get("REGISTRA_BENCH", ROOT / "out" / "bench"))
 REGISTRA = [sys.executable, "-m", "registra"]
-UNLABELLED = [f"--set=models.{task}=none" for task in ("formality", "registers", "quality")]
+UNLABELLED = [f"--set=models.{task}=none" for task in ("formality", "registers", "quality", "style")]
 
 
 @dataclass

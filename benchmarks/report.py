@@ -14,7 +14,6 @@ from pathlib import Path
 
 SEED = Path(__file__).parents[1] / "docs" / "sample" / "seed.jsonl"
 FILE_ROWS = 250_000
-DIMENSIONS = 128
 
 
 def write_lake(folder: Path, size: int) -> None:
@@ -24,13 +23,19 @@ def write_lake(folder: Path, size: int) -> None:
     import pyarrow.compute as pc
     from deltalake import write_deltalake
 
+    from registra import load_model
+    from registra.lake.models import StoredModel, store_model
     from registra.lake.store import Lake
     from registra.lake.tables.records import INPUTS
     from registra.lake.tables.style import STYLE_VECTORS
     from registra.lake.tables.texts import CORPUS, DOCUMENTS
     from registra.register.scheme import MAIN
+    from registra.shipped import SHIPPED
+    from registra.style.vectors import compact, vector_column
 
     lake, chance = Lake(folder), np.random.default_rng(0)
+    store_model(lake, stored := StoredModel.in_folder(SHIPPED / "style"), "style")
+    encoder = load_model("style")
     words = " ".join(json.loads(line)["text"] for line in SEED.read_text("utf-8").splitlines()).split()
     sentences = [" ".join(chance.choice(words, 20)) for _ in range(20_000)]
     for start in range(0, size, FILE_ROWS):
@@ -39,7 +44,7 @@ def write_lake(folder: Path, size: int) -> None:
         def any_of(values, rows=rows):
             return pa.array(values).take(chance.integers(len(values), size=rows))
 
-        vectors = chance.standard_normal(rows * DIMENSIONS, np.float32)
+        vectors = chance.standard_normal((rows, encoder.dimensions), np.float32) / encoder.dimensions**0.5
         columns = {
             "doc_id": pa.array([chance.bytes(16).hex() for _ in range(rows)]),
             "dataset": any_of(["pages", "comments"]),
@@ -53,7 +58,8 @@ def write_lake(folder: Path, size: int) -> None:
             "formality_confidence": pa.array(chance.random(rows)),
             "register": any_of(MAIN),
             "register_confidence": pa.array(chance.random(rows)),
-            "vector": pa.FixedSizeListArray.from_arrays(vectors, DIMENSIONS),
+            "vector": vector_column(compact(vectors, encoder)),
+            "model_version": any_of([stored.version]),
         }
         for table in (CORPUS, DOCUMENTS, STYLE_VECTORS):
             filled = [columns.get(field.name, pa.nulls(rows)).cast(field.type) for field in table.schema]

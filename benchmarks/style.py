@@ -19,7 +19,10 @@ from registra.style.tables import table
 
 DATA = Path(os.environ["REGISTRA_DATA"], "style")
 # Pseudonyms depend on a private key, and the split on them. The names in these files are pseudonyms already.
-INGEST = ["ingest.pseudonyms=false", "models.formality=none", "models.registers=none", "models.quality=none"]
+INGEST = [
+    "ingest.pseudonyms=false",
+    *(f"models.{task}=none" for task in ("formality", "registers", "quality", "style")),
+]
 DEFAULT = ["style.encoder=scratch", "triplets.mismatches=thread"]
 PAPER = [
     *("preset=paper", "style.encoder=scratch", "style.max_tokens=256", "style.datasets=capped", "style.seeds=8"),

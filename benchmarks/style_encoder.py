@@ -7,21 +7,26 @@ python benchmarks/style_encoder.py similar          the whole command, on a lake
 
 import gzip
 import json
+import shutil
 import sys
 from collections import defaultdict
 from random import Random
 from statistics import fmean
 
 import numpy as np
-from corpora import DATA, read_comments
+import psutil
+from corpora import DATA, read_comments, write_comments
+from harness import REGISTRA, UNLABELLED, WORK, fresh, measure
+from report import write_lake
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import roc_auc_score
-from sklearn.preprocessing import normalize
+from tag import write_texts
 
 import registra
+from registra.cli.main import main
 from registra.style import dutch_stel, stel
 from registra.style.normalise import normalise, without_placeholders
 from registra.style.pairing import deal_mismatches, pair_up, shared_words
+from registra.style.pan import read_problems, score_problems
 from registra.style.tables import table
 from registra.style.verification import credit, verify
 
@@ -34,27 +39,17 @@ def lines(path):
 
 
 def pan(encode):
-    """The AUC of the cosine between a problem's unknown text and its known ones: their mean, and joined."""
-    sets = defaultdict(list)
-    for problem in lines(STYLE / "pan14.jsonl.gz"):
-        sets[problem["set"]].append(problem)
-    rows = []
-    for name, problems in sorted(sets.items()):
-        texts = [text for problem in problems for text in (problem["unknown"], *problem["known"])]
-        ngrams = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), sublinear_tf=True, lowercase=False).fit(texts)
-        truth, row = [problem["same_author"] for problem in problems], [name, len(problems)]
-        for joined in (False, True):
-            for vectors in (ngrams.transform, encode):
-                row.append(roc_auc_score(truth, [_cosine(vectors, problem, joined) for problem in problems]))
-        rows.append(row)
-    rows.append(["mean", None, *map(fmean, list(zip(*rows, strict=True))[2:])])
-    return table(["PAN 2014", "problems", "n-grams", "encoder", "joined: n-grams", "joined: encoder"], rows)
+    """A problem's known texts count by the mean of their vectors, and once more as one joined text."""
 
+    def ngrams(texts):
+        vectorizer = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), sublinear_tf=True, dtype=np.float32)
+        return vectorizer.fit_transform(texts).toarray()
 
-def _cosine(vectors, problem, joined):
-    found = vectors([problem["unknown"], *(["\n".join(problem["known"])] if joined else problem["known"])])
-    known = normalize(np.asarray(found[1:].mean(axis=0)).reshape(1, -1))
-    return (found[:1] @ known.T).item()
+    apart = read_problems([STYLE / "pan14.jsonl.gz"])
+    joined = {name: [each._replace(known=["\n".join(each.known)]) for each in apart[name]] for name in apart}
+    columns = [score_problems(vectors, sets) for sets in (apart, joined) for vectors in (ngrams, encode)]
+    rows = ([name, columns[0][name].get("items"), *(each[name]["auc"] for each in columns)] for name in columns[0])
+    return table(["AUC", "problems", "n-grams", "encoder", "joined: n-grams", "joined: encoder"], rows)
 
 
 def reddit_triplets():
@@ -104,12 +99,61 @@ def scores(model="style"):
     def encode(texts):
         return encoder.encode([normalise(text) for text in texts])
 
-    for measure in (pan, reddit, stel_tasks):
-        print(measure(encode), end="\n\n", flush=True)
+    for part in (pan, reddit, stel_tasks):
+        print(part(encode), end="\n\n", flush=True)
+
+
+def cpu_seconds():
+    """Of this process, Spark's JVM and its workers."""
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (own, *own.children(recursive=True)))
+
+
+def cost(pages=20_000, comments=60_000):
+    """`run` on a lake that holds documents and segments, in a warm session: the least of two turns each."""
+    if not (texts := WORK / f"texts-{pages}").exists():
+        write_texts(texts, int(pages))
+    inputs = {"pages": texts, "comments": write_comments(WORK / f"comments-{comments}.zst", int(comments))}
+    rows = []
+    for name, path in inputs.items():
+        main(
+            [
+                "run",
+                str(path),
+                "--lake",
+                str(start := fresh("unlabelled")),
+                "--set=duplicates.enabled=false",
+                *UNLABELLED,
+            ]
+        )
+        seconds = defaultdict(list)
+        for choice in ("shipped", "none") * 2:
+            lake, before = shutil.copytree(start, fresh("labelled")), cpu_seconds()
+            main(["run", "--lake", str(lake), f"--set=models.style={choice}"])
+            seconds[choice].append(cpu_seconds() - before)
+            if choice == "shipped":
+                stored = sum(file.stat().st_size for file in lake.glob("style_vectors/*.parquet"))
+                count = registra.open_lake(lake).count("style_vectors")
+        plain, with_vectors = min(seconds["none"]), min(seconds["shipped"])
+        rows.append([name, count, plain, with_vectors, with_vectors / plain - 1, round(stored / count)])
+    print(table(["texts", "count", "CPU seconds", "with vectors", "added", "bytes a row"], rows))
+
+
+def similar(size=1_000_000):
+    if not (lake := WORK / f"synthetic-{size}").exists():
+        write_lake(lake, int(size))
+    [doc_id] = registra.open_lake(lake).sql("SELECT max(doc_id) FROM corpus")[0].to_pylist()
+    text = "omg noooo thats so bad lol"
+    for asked in ([text], [doc_id], [text, "--language=nl", "--formality=casual"]):
+        turns = []
+        for _ in range(3):
+            before = cpu_seconds()
+            turns.append((measure(*REGISTRA, "similar", *asked, "--lake", lake).seconds, cpu_seconds() - before))
+        print(*asked, "{:.1f} s, {:.1f} s of CPU".format(*min(turns)), sep="  ")
 
 
 if __name__ == "__main__":
-    parts = {"scores": scores}
+    parts = {"scores": scores, "cost": cost, "similar": similar}
     if len(sys.argv) < 2 or sys.argv[1] not in parts:
         sys.exit(__doc__)
     parts[sys.argv[1]](*sys.argv[2:])

@@ -7,6 +7,7 @@ import click
 
 from registra.cli.app import app, evaluate, job_in_lake, model_option, print_json, train, with_settings
 from registra.cli.lake import with_selection
+from registra.cli.startup import keep_arrow_from_importing_pandas
 
 if TYPE_CHECKING:
     from registra.pipelines.analysis.selection import Selection
@@ -131,6 +132,7 @@ def embed(settings: "Settings", model: str) -> None:
 @with_settings
 def similar(settings: "Settings", text: str, top: int, selection: "Selection") -> None:
     """Find texts that are written like a text or a document: one JSON line each, the closest first."""
+    keep_arrow_from_importing_pandas()
     from registra.lake.store import Lake
     from registra.pipelines.analysis import similar as pipeline
 

@@ -1,6 +1,6 @@
 """Reading a large table in flat memory. A query would read far ahead, and so hold much of the table's text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from registra.lake.store import Lake
 
 _BATCH_ROWS, _BUFFER_BYTES = 2048, 1 << 20
+_THREADS = 4
 
 Result = TypeVar("Result")
 
@@ -23,29 +24,34 @@ def scan(lake: Lake, table: str, columns: Sequence[str]) -> Iterator[pa.RecordBa
             yield from _batches(file, columns)
 
 
-def map_files(lake: Lake, table: str, columns: Sequence[str], step: Callable[[pa.RecordBatch], Result]) -> list[Result]:
-    """The result for each batch that `scan` would give, with a file on each core."""
+def scan_with(step: Callable[[pa.RecordBatch], Result], lake: Lake, table: str, columns: Sequence[str]) -> list[Result]:
+    """Its result for each batch that `scan` would give."""
+    return _from_each_file(lake, table, lambda file: map(step, _batches(file, columns)))
 
+
+def rows_by_id(lake: Lake, table: str, ids: Sequence[str], columns: Sequence[str]) -> list[dict[str, Any]]:
+    """The rows of a few documents. Past the last of them in a row group, only ids are read."""
+    wanted = pa.array(ids, pa.string())
+
+    def rows(file: pq.ParquetFile) -> Iterator[dict[str, Any]]:
+        for group in range(file.num_row_groups):
+            left = sum(pc.is_in(batch[0], wanted).true_count for batch in _batches(file, ["doc_id"], [group]))
+            batches = _batches(file, ["doc_id", *columns], [group])
+            while left:
+                found = (batch := next(batches)).filter(pc.is_in(batch["doc_id"], wanted))
+                left -= len(found)
+                yield from found.to_pylist()
+
+    return _from_each_file(lake, table, rows) if ids else []
+
+
+def _from_each_file(lake: Lake, table: str, read: Callable[[pq.ParquetFile], Iterable[Result]]) -> list[Result]:
     def results(fragment: Any) -> list[Result]:
         with _opened(fragment) as file:
-            return [step(batch) for batch in _batches(file, columns)]
+            return list(read(file))
 
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+    with ThreadPoolExecutor(_THREADS) as threads:
         return [result for some in threads.map(results, list(lake.dataset(table).get_fragments())) for result in some]
-
-
-def rows_by_id(lake: Lake, table: str, ids: Sequence[str], columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """The rows of these documents. Of a row group, only the ids are read past the last of them."""
-    wanted = pa.array(ids, pa.string())
-    for fragment in lake.dataset(table).get_fragments() if ids else ():
-        with _opened(fragment) as file:
-            for group in range(file.num_row_groups):
-                left = pc.sum(pc.is_in(file.read_row_group(group, ["doc_id"])["doc_id"], wanted)).as_py()
-                batches = _batches(file, ["doc_id", *columns], [group])
-                while left:
-                    found = (batch := next(batches)).filter(pc.is_in(batch["doc_id"], wanted))
-                    left -= len(found)
-                    yield from found.to_pylist()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from registra.catalog import load_folder
 from registra.errors import RegistraError, UsageError
 from registra.lake.models import fetch_model, is_unfit
-from registra.lake.scanning import map_files, rows_by_id
+from registra.lake.scanning import rows_by_id, scan_with
 from registra.lake.store import Lake
 from registra.lake.tables.style import STYLE_VECTORS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS, IS_SURVIVOR
@@ -23,6 +23,7 @@ from registra.style.vectors import compact, cosines, vector_matrix
 from registra.tasks import SCREEN, task_named
 
 _DOC_ID = re.compile("[0-9a-f]{32}")
+_SHORTLIST = 100
 _SHOWN = ("text", "author", "community", "url")
 
 
@@ -35,15 +36,23 @@ def similar(lake: Lake, asked: str, count: int, selection: Selection) -> list[di
         selected = thread.submit(lake.sql, candidates, values)
         stored = _stored_vector(lake, asked.strip())
         scored = _scored(lake, _placed(lake, asked) if stored is None else stored)
-    is_wanted = pc.is_in(scored["doc_id"], selected.result()["doc_id"].cast(pa.string()))
-    if stored is not None:
-        is_wanted = pc.and_(is_wanted, pc.not_equal(scored["doc_id"], asked.strip()))
-    if not (wanted := scored.filter(is_wanted)):
-        return []
-    order = [("similarity", "descending"), ("doc_id", "ascending")]
-    nearest = wanted.take(pc.select_k_unstable(wanted, count, order)).sort_by(order).to_pylist()
+    ids = selected.result()["doc_id"].cast(pa.string())
+    nearest = _nearest(scored, ids if stored is None else ids.filter(pc.not_equal(ids, asked.strip())), count)
     shown = {row["doc_id"]: row for row in rows_by_id(lake, DOCUMENTS.name, [row["doc_id"] for row in nearest], _SHOWN)}
     return [row | shown[row["doc_id"]] for row in nearest]
+
+
+def _nearest(scored: pa.Table, selected: pa.ChunkedArray, count: int) -> list[dict[str, Any]]:
+    """Matching all ids would take as long as scoring them, so a shortlist grows until enough of it is selected."""
+    similarities = scored["similarity"].to_numpy()
+    size = min(_SHORTLIST * count, len(scored))
+    while True:
+        shortlist = scored.filter(similarities >= np.partition(similarities, -size)[-size])
+        ids = selected.filter(pc.is_in(selected, shortlist["doc_id"]))
+        if len(ids) >= count or size == len(scored):
+            nearest = shortlist.filter(pc.is_in(shortlist["doc_id"], ids))
+            return nearest.sort_by([("similarity", "descending"), ("doc_id", "ascending")])[:count].to_pylist()
+        size = min(_SHORTLIST * size, len(scored))
 
 
 def _candidates(lake: Lake, selection: Selection) -> tuple[str, list[Any]]:
@@ -62,8 +71,8 @@ def _stored_vector(lake: Lake, asked: str) -> np.ndarray | None:
     """None unless what was asked is a document's id."""
     if len(asked.split()) != 1:
         return None
-    if found := next(rows_by_id(lake, STYLE_VECTORS.name, [valid_unicode(asked)], ["vector"]), None):
-        return vector_matrix(pa.array([found["vector"]]))[0]
+    if found := rows_by_id(lake, STYLE_VECTORS.name, [valid_unicode(asked)], ["vector"]):
+        return vector_matrix(pa.array([found[0]["vector"]]))[0]
     if _DOC_ID.fullmatch(asked):
         raise UsageError(f"no document {asked} has a style vector: give a doc_id from `corpus`, or a text")
     return None
@@ -83,4 +92,4 @@ def _scored(lake: Lake, query: np.ndarray) -> pa.Table:
         similarity = cosines(batch["vector"], query).astype(np.float64).round(4)
         return pa.record_batch({"doc_id": batch["doc_id"].cast(pa.string()), "similarity": similarity})
 
-    return pa.Table.from_batches(map_files(lake, STYLE_VECTORS.name, ["doc_id", "vector"], score))
+    return pa.Table.from_batches(scan_with(score, lake, STYLE_VECTORS.name, ["doc_id", "vector"]))
