@@ -100,11 +100,13 @@ segments:
 
 # Which model labels each task: `current` (the lake's promoted one, or else the shipped one), `shipped`, `none`, a
 # version in the lake's `models` table, a folder, an MLflow `models:/` or `runs:/` URI, a classifier on the Hugging Face
-# hub, or the entry point of an installed one. Any other name adds a task of your own.
+# hub, or the entry point of an installed one. For `style`, `current` is first of all the encoder that the lake's
+# vectors come from. Any other name adds a task of your own.
 models:
   formality: "current"
   registers: "current"
   quality: "current"
+  style: "current"
 
 # How `train` fits a model for labels of your own.
 head:
@@ -245,8 +247,9 @@ triplets:
 
 # How style encoders are trained. One is trained for each combination of data set, loss, margin and seed.
 style:
-  # A model's name or folder, or `scratch` for a small encoder that a CPU trains in minutes. By default
-  # pdelobelle/robbert-v2-dutch-base if most texts are Dutch, and otherwise `scratch`.
+  # A model's name or folder, `shipped` to go on from the shipped encoder, or `scratch` for a small new one. A CPU
+  # trains the last two in minutes. By default pdelobelle/robbert-v2-dutch-base if most texts are Dutch, and otherwise
+  # `scratch`.
   encoder: null  # paper: "pdelobelle/robbert-v2-dutch-base"
   # Keep only this many of a transformer's layers.
   layers: null
@@ -266,11 +269,11 @@ style:
   seeds: []  # paper: [8, 1409, 1812]
   # Passes over the training split.
   epochs: 4
-  # The peak rate. By default 0.00005 for a transformer and 0.005 for `scratch`.
+  # The peak rate. By default 0.00005 for a transformer and 0.005 for the others.
   learning_rate: null  # paper: 2e-05
   # The triplets in a step of the triplet and contrastive losses.
   batch_triplets: 8
-  # The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for `scratch`.
+  # The most tokens in a step of the in-batch loss. By default 16,384 for a transformer and 65,536 for the others.
   batch_tokens: null
   # The weight, beside the in-batch loss, of sentence pairs that differ only in style. 0 trains on authors alone.
   edit_weight: 0.1

@@ -52,7 +52,7 @@ def words(sentence):
 def test_a_treebank_annotates_what_is_new_and_forget_erases_it(spark, registra, annotate, read_alike, tmp_path):
     lake, pages, output = tmp_path / "lake", tmp_path / "pages.jsonl", tmp_path / "out.conllu"
     pages.write_text("\n".join(json.dumps({"url": url, "text": text}) for url, text in PAGES.items()))
-    no_models = [f"--set=models.{task}=none" for task in ("formality", "registers", "quality")]
+    no_models = [f"--set=models.{task}=none" for task in ("formality", "registers", "quality", "style")]
     assert registra("run", pages, "--lake", lake, *no_models).status == 0
 
     first = annotate(lake, "--treebank", TINY, "--where", "domain = 'a.example'", "--output", output)

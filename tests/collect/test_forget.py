@@ -30,6 +30,7 @@ def test_what_is_forgotten_by_its_known_address_goes_and_stays_out(spark, site, 
         "crawl.revisit_days=0",
         "models.formality=none",
         "models.quality=none",
+        "models.style=none",
         "models.registers=none",
     ]
     settings += ["duplicates.enabled=false"]

@@ -29,7 +29,7 @@ from registra.text.forgetting import author_digest
 from .material import WORDS, lines, tiny_encoder
 
 REVIEWS = [f"我们上个星期在这家小饭馆吃了晚饭，菜上得很快，价格也不算高，味道真的非常{end}" for end in "好差"]
-UNLABELLED = ("models.formality=none", "models.registers=none", "models.quality=none")
+UNLABELLED = tuple(f"models.{task}=none" for task in ("formality", "registers", "quality", "style"))
 SHOP, NEWS = "https://shop.example/kettle", "https://news.example/a"
 FRENCH = "Le marché couvert rouvre samedi après un an de travaux, et tous les commerçants seront là."
 ENGLISH = "The covered market opens again on Saturday after a year of work, with all of its traders."

@@ -12,7 +12,7 @@ from .material import WORDS, french, lines
 from .scenario import assert_same, contents, in_process
 
 UNLABELLED = (
-    *(f"--set=models.{task}=none" for task in ("formality", "registers", "quality")),
+    *(f"--set=models.{task}=none" for task in ("formality", "registers", "quality", "style")),
     "--set=duplicates.enabled=false",
 )
 # Where and when a text was read.

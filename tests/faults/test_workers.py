@@ -40,7 +40,7 @@ def faulty(html, *rest):
 
 markup.parse = faulty
 """
-UNLABELLED = ("--set=models.formality=none", "--set=models.registers=none", "--set=models.quality=none")
+UNLABELLED = tuple(f"--set=models.{task}=none" for task in ("formality", "registers", "quality", "style"))
 
 
 @pytest.fixture

@@ -210,6 +210,7 @@ def test_self_training_takes_any_task_with_labels_and_forget_names_its_models(re
     ]
     quick = ("--lake", lake.uri, "--set", "self_training.rounds=2", "--set", "self_training.threshold=0.6")
     quick += ("--set", "models.formality=none", "--set", "models.quality=none")  # These texts are lists of words.
+    quick += ("--set", "models.style=none")
     result(registra("run", write(tmp_path / "pages.csv", pages, ("text", "url")), *quick))
     refused = registra("self-train", "--task", "stars", "--seed", write(tmp_path / "n.csv", scored(range(20))), *quick)
     assert "self-training is for labels" in refused.err

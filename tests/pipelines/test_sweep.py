@@ -11,6 +11,7 @@ SAMPLE = Path(__file__).parents[2] / "docs" / "sample"
 @pytest.mark.usefixtures("spark")
 def test_the_sweep_gives_the_papers_table_and_figures_and_promotes_nothing(registra, tmp_path, notebook):
     settings = ["preset=paper", "models.formality=none", "models.registers=none", "models.quality=none"]
+    settings.append("models.style=none")
     settings += ["duplicates.enabled=false"]
     settings += ["self_training.rounds=2", "self_training.sweep=[1]", "self_training.threshold=0.5"]
     shared = ["--lake", tmp_path / "lake", *(part for setting in settings for part in ("--set", setting))]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from registra import load_model
 from registra.lake.store import Lake, Mark
 from registra.lake.tables.style import STEL_ANSWERS
 from registra.lake.tables.texts import CORPUS, DOCUMENTS
@@ -56,7 +57,6 @@ def test_what_cannot_work_is_refused_before_any_triplet_is_built(ask, lake):
     assert "no such folder" in ask("train", "style", style__encoder="./absent", status=1)
     assert "GPU" in ask("train", "style", style__device=f"cuda:{torch.cuda.device_count()}", status=2)
     assert "too few authors" in ask("train", "style", triplets__languages="ja", status=1)
-    assert "registra train style" in ask("embed", status=2)
     assert "registra embed" in ask("similar", "hello", status=1)
     assert not (lake / "style_texts").exists()
 
@@ -108,6 +108,14 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     # Of the contraction's two sentences, writer0's is the anchor or the alternative of every item.
     assert {row["task"] for row in tables.rows("stel_answers")} == {"formality"}
     read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
+
+
+def test_an_encoder_learns_its_authors_from_the_shipped_one(ask, lake):
+    [report] = ask("train", "style", style__encoder="shipped", style__epochs=2, triplets__mismatches="random")
+    untuned, tuned = (each["test/random"]["auc"] for each in (report["untuned"]["capped"], report["runs"][0]["scores"]))
+    assert 0.6 < untuned < tuned
+    shipped, own = load_model("style"), load_model(report["folder"])
+    assert set(own.cues.keys) > set(shipped.cues.keys)
 
 
 def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta, monkeypatch, notebook, tmp_path):

@@ -81,7 +81,6 @@ def test_no_task_can_take_the_name_of_a_column():
         ("models.formalty=none", "did you mean formality"),
         ("models.text=shouting", "own use for the name text"),
         ("models.my-topic=shouting", "cannot name a task"),
-        ("models.style=shipped", "vectors"),
     ],
 )
 def test_a_wrong_task_is_refused(setting, message):

@@ -71,6 +71,14 @@ def test_each_row_gets_the_labels_that_the_corpus_would_have(registra, spark, ta
     assert found[:6].select(plain).to_dicts() == corpus.select(plain).to_pylist()
 
 
+def test_vectors_come_on_request_and_not_for_junk_or_nothing(tag, tagged, tmp_path):
+    posts = parquet(tmp_path / "posts.parquet", [1, 2, 3], [ENGLISH, " ", "Buy now! " * 40])
+    tag(posts, "--task", "quality,style")
+    vector, *others = tagged("id")["style_vector"].to_list()
+    assert vector == pytest.approx(load_model("style").encode([ENGLISH])[0], abs=1 / 512)
+    assert others == [None, None]
+
+
 def test_a_new_quality_model_gives_back_the_labels_that_the_last_one_took(tag, tagged, tmp_path):
     posts = parquet(tmp_path / "posts.parquet", [1], [ENGLISH])
     replace(load_model("quality"), threshold=0, raised={}).save(tmp_path / "harsh")

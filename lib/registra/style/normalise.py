@@ -8,11 +8,11 @@ MENTION = "[USER]"
 # In order: a link's address may hold what looks like a mention. Each rule comes with strings of which a match holds
 # one, since looking for those is far quicker.
 _RULES = (
-    (["RT @"], re.compile(r"\ART @\w+:? *"), ""),
+    (["@"], re.compile(r"\ART @\w+:? *"), ""),
     # `>!` opens a spoiler, and `>:(` and `>_<` are faces.
     ([">", "&gt;"], re.compile(r"^ {0,3}(?:>|&gt;)(?![!:_<]|\.<).*\n*", re.MULTILINE), ""),
     (
-        ["://", "ww.", "wW.", "Ww.", "WW."],
+        ["://", "ww.", "Ww.", "W."],
         re.compile(r"(?:https?://|\bwww\.)(?:[^\s<>()\[\]]|\([^\s<>()]*\))+(?<![.,;:!?'\"])", re.IGNORECASE),
         URL,
     ),

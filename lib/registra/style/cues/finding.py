@@ -6,6 +6,7 @@ import string
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from registra.style.normalise import MENTION, URL
 FIRST_SUBWORD = 1 << 18
 """The key of a shape is below this, and that of a subword is its id plus this."""
 Bag = np.ndarray
-"""The distinct cues of a text, each with its count in the same int32: see `unpacked`."""
+"""The distinct cues of a text, each with its count in the same int32: `Found` unpacks them."""
 
 _COUNT_BITS = 12
 _OPENING, _ENDING = 9900, 100
@@ -63,14 +64,39 @@ class Cues:
 def commonest_cues(reading: Reading, texts: Sequence[str], shapes: int, subwords: int) -> np.ndarray:
     """The keys of so many shapes, then so many subwords, from the one that most texts have. Each is in two at least."""
     every = Cues(reading, np.arange(FIRST_SUBWORD + len(reading.table)))
-    keys, counts = np.unique(unpacked(np.concatenate(every.bags(texts)))[0], return_counts=True)
+    keys, counts = np.unique(Found.of(every.bags(texts)).cues, return_counts=True)
     keys = keys[np.argsort(-counts, kind="stable")[: (counts > 1).sum()]]
     return np.concatenate([keys[keys < FIRST_SUBWORD][:shapes], keys[keys >= FIRST_SUBWORD][:subwords]])
 
 
-def unpacked(bag: Bag) -> tuple[np.ndarray, np.ndarray]:
-    """The number of each cue, and its weight: the root of its count."""
-    return bag >> _COUNT_BITS, np.sqrt(bag & (1 << _COUNT_BITS) - 1, dtype=np.float32)
+class Found(NamedTuple):
+    """The cues of several texts, laid end to end."""
+
+    cues: np.ndarray
+    weights: np.ndarray
+    """The root of each one's count."""
+    texts: np.ndarray
+    """The number of each one's text."""
+    count: int
+    """Of the texts."""
+
+    @classmethod
+    def of(cls, bags: Sequence[Bag]) -> Self:
+        packed, texts = np.concatenate(bags), np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+        weights = np.sqrt(packed & (1 << _COUNT_BITS) - 1, dtype=np.float32)
+        return cls(packed >> _COUNT_BITS, weights, texts, len(bags))
+
+    def only(self, kept: np.ndarray) -> Self:
+        places = np.flatnonzero(kept)
+        return type(self)(self.cues.take(places), self.weights.take(places), self.texts.take(places), self.count)
+
+    def sums(self, table: np.ndarray) -> np.ndarray:
+        """For each text, the weighted sum of its cues' rows. Text by text, so that none affects another's numbers."""
+        sums = np.zeros((self.count, table.shape[1]), np.float32)
+        for text, (start, end) in enumerate(pairwise(self.texts.searchsorted(np.arange(self.count + 1)).tolist())):
+            if start < end:
+                np.dot(self.weights[start:end], table.take(self.cues[start:end], axis=0), sums[text])
+        return sums.astype(np.float64)
 
 
 def _shapes(texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:

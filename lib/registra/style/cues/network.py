@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from registra.style.cues.encoder import Habits
-from registra.style.cues.finding import unpacked
+from registra.style.cues.finding import Found
 from registra.style.network import Rows, TokenBag
 
 HIDDEN = 256
@@ -22,7 +22,7 @@ class CueBag(TokenBag):
 
     @classmethod
     def of(cls, habits: Habits) -> "CueBag":
-        bag = cls(torch.from_numpy(habits.table * habits.steps[:, None]))
+        bag = cls(torch.from_numpy(habits.float_table()))
         bag.hidden.load_state_dict({"weight": torch.tensor(habits.hidden.T), "bias": torch.tensor(habits.hidden_bias)})
         bag.output.load_state_dict({"weight": torch.tensor(habits.output.T)})
         return bag
@@ -32,10 +32,10 @@ class CueBag(TokenBag):
 
     def forward(self, rows: Rows) -> torch.Tensor:
         """A batch has few distinct cues, and a dense product over those trains faster than a sparse one."""
-        cues, weights = unpacked(np.concatenate(rows))
-        is_present = np.bincount(cues) > 0
+        found = Found.of(rows)
+        is_present = np.bincount(found.cues) > 0
         dense = np.zeros((len(rows), is_present.sum()), np.float32)
-        dense[np.repeat(np.arange(len(rows)), [len(row) for row in rows]), is_present.cumsum()[cues] - 1] = weights
+        dense[found.texts, is_present.cumsum()[found.cues] - 1] = found.weights
         present, counts = (torch.from_numpy(each).to(self.weight.device) for each in (is_present.nonzero()[0], dense))
         summed = functional.normalize(counts @ self.vectors(present))
         return summed + self.output(self.hidden(summed).relu())
