@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import torch
 
+from registra import load_model
 from registra.lake.store import Lake, Mark
-from registra.lake.tables.texts import DOCUMENTS
+from registra.lake.tables.style import STEL_ANSWERS
+from registra.lake.tables.texts import CORPUS, DOCUMENTS
 from registra.pipelines.incremental import INGEST
 from registra.pipelines.papers import style as style_train
 from registra.settings import load_settings
@@ -29,6 +31,7 @@ def add(lake, batch, comments, language="xx"):
     shared = {"language": language, "batch": batch, "changed_batch": batch}
     rows = [{name: one[key] for name, key in columns.items()} | shared for one in comments]
     Lake(lake).append_rows(DOCUMENTS, rows, Mark(INGEST, batch))
+    Lake(lake).append_rows(CORPUS, rows)
 
 
 @pytest.fixture
@@ -54,7 +57,6 @@ def test_what_cannot_work_is_refused_before_any_triplet_is_built(ask, lake):
     assert "no such folder" in ask("train", "style", style__encoder="./absent", status=1)
     assert "GPU" in ask("train", "style", style__device=f"cuda:{torch.cuda.device_count()}", status=2)
     assert "too few authors" in ask("train", "style", triplets__languages="ja", status=1)
-    assert "registra train style" in ask("embed", status=2)
     assert "registra embed" in ask("similar", "hello", status=1)
     assert not (lake / "style_texts").exists()
 
@@ -80,6 +82,9 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     assert tables.rows("evaluations", experiment="evaluate") == recorded != []
     assert measured["scores"]["test/random"] == report["runs"][0]["scores"]["test/random"]
     assert measured["scores"]["test/random"]["accuracy"] > 0.85
+    answers = tables.rows("stel_answers", experiment="evaluate", task="formality")
+    assert sorted(row["item"] for row in answers) == list(range(6))
+    assert np.mean([row["stel"] for row in answers]) == measured["scores"]["stel/formality"]["stel"]
     [stel] = ask("evaluate", "stel", tmp_path / "stel" / "formality.tsv", "--json")
     assert stel["formality"]["stel"] == measured["scores"]["stel/formality"]["stel"]
 
@@ -95,9 +100,22 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     assert tables.sql(nearest)["community"].to_pylist() == ["lower", "quiet", "capitals"]
 
     read_alike(lake, "style")
-    [forgotten] = ask("forget", "--author", Lake(lake).rows("style_authors")[0]["author"])
+    [forgotten] = ask("forget", "--author", tables.rows("style_authors")[0]["author"], "--author", "writer0")
     assert {"style_authors", "style_vectors"} <= set(forgotten["deleted"])
+    kept = tables.count("style_vectors")
+    assert sum(row["texts"] for row in tables.rows("style_profiles")) == kept < 723
+    assert [row["texts"] for row in tables.rows("group_profiles", grouped_by="corpus")] == [kept]
+    # Of the contraction's two sentences, writer0's is the anchor or the alternative of every item.
+    assert {row["task"] for row in tables.rows("stel_answers")} == {"formality"}
     read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
+
+
+def test_an_encoder_learns_its_authors_from_the_shipped_one(ask, lake):
+    [report] = ask("train", "style", style__encoder="shipped", style__epochs=2, triplets__mismatches="random")
+    untuned, tuned = (each["test/random"]["auc"] for each in (report["untuned"]["capped"], report["runs"][0]["scores"]))
+    assert 0.6 < untuned < tuned
+    shipped, own = load_model("style"), load_model(report["folder"])
+    assert set(own.cues.keys) > set(shipped.cues.keys)
 
 
 def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta, monkeypatch, notebook, tmp_path):
@@ -126,12 +144,20 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
     assert report["model_version"] == best["model_version"]
     assert Path(report["folder"], "modules.json").exists()
 
+    answers = Lake(lake).rows("stel_answers", task="contraction")
+    assert len(answers) == (36 + 2) * 4
+    # Training changes none of these few answers, so some are changed here.
+    # The first two items have z'n in their anchors, and the last two m'n.
+    for row in answers:
+        row["stel"] = float(row["item"] == 0 if "untuned" in row["setting"] else row["item"] >= 2)
+    Lake(lake).replace_rows(STEL_ANSWERS, answers)
     shown = notebook(
         "style-paper",
         lake,
         mean="table_6.loc[('capped', 'contrastive', '0.5'), TEST]",
         p="p_values[TEST].to_dict()",
         rho="table_8.rho.dropna().to_dict()",
+        table_10="table_10.values.tolist()",
     )
     expected = report["means"]["capped contrastive 0.5"]["test/random"]["accuracy"]
     assert shown["mean"] == "{mean:.3f} ± {deviation:.3f}".format(**expected)
@@ -139,6 +165,7 @@ def test_the_grid_of_the_thesis_resumes_and_is_analysed(ask, lake, tiny_roberta,
         assert shown["p"][effect] == pytest.approx(found["p"])
     assert shown["rho"] == pytest.approx({name: found["rho"] for name, found in report["spearman"].items()})
     assert shown["figures"] == 6
+    assert shown["table_10"] == [["m'n", "z'n", 2, "z'n", "m'n", 1]]
 
 
 def test_the_recipe_of_the_thesis_is_valid():

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from registra.cli.app import app, evaluate, job_in_lake, model_option, print_json, train, with_settings
+from registra.cli.lake import with_selection
+from registra.cli.startup import keep_arrow_from_importing_pandas
 
 if TYPE_CHECKING:
+    from registra.pipelines.analysis.selection import Selection
     from registra.settings import Settings
 
 
@@ -44,12 +47,23 @@ def stel(
 
 @train.command("style")
 @click.option("--tables", is_flag=True, help="Print Markdown tables in place of JSON.")
+@click.option("--web", metavar="FILE", help="Unlabelled web text in many languages: text, language.")
+@click.option("--scores", metavar="FILE", help="Texts rated for formality: text, language, score.")
+@click.option("--output", metavar="DIR", type=Path, help="Where to write the model that learns from those.")
 @with_settings
-def train_style(settings: "Settings", tables: bool) -> None:
+def train_style(settings: "Settings", tables: bool, web: str | None, scores: str | None, output: Path | None) -> None:
     """Train a style encoder on the lake's authors, and measure it.
 
     With `--set preset=paper` it trains the thesis's grid. The same command resumes after an interruption.
+    With --web, --scores and --output it rebuilds the shipped encoder instead, without Spark or a lake.
     """
+    if web and scores and output:
+        from registra.pipelines.style.pretrain import pretrain_style
+
+        print_json(pretrain_style(web, scores, output, settings.seed))
+        return
+    if web or scores or output:
+        raise click.UsageError("--web, --scores and --output go together")
     with job_in_lake("train style", settings) as job:
         from registra.pipelines.papers import style as style_train
         from registra.style.tables import thesis_tables
@@ -62,14 +76,21 @@ def train_style(settings: "Settings", tables: bool) -> None:
 
 
 @evaluate.command("style")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @model_option
 @with_settings
-def evaluate_style(settings: "Settings", model: str) -> None:
-    """Measure an encoder on the lake's unseen authors and STEL tasks."""
-    with job_in_lake("evaluate style", settings) as job:
-        from registra.pipelines.style import evaluate as style_evaluate
+def evaluate_style(settings: "Settings", files: tuple[str, ...], model: str) -> None:
+    """Measure an encoder on the lake's unseen authors and STEL tasks.
 
-        print_json(style_evaluate.evaluate_style(job, model))
+    With FILE, on its authorship problems instead, as PAN poses them: known, unknown, same_author.
+    """
+    from registra.pipelines.style import evaluate as pipeline
+
+    if files:
+        print_json(pipeline.evaluate_problems(files, model, settings))
+        return
+    with job_in_lake("evaluate style", settings) as job:
+        print_json(pipeline.evaluate_style(job, model))
 
 
 @evaluate.command("stel")
@@ -105,13 +126,15 @@ def embed(settings: "Settings", model: str) -> None:
 
 
 @app.command()
-@click.argument("text")
+@click.argument("text", metavar="TEXT_OR_DOC_ID")
 @click.option("--top", type=click.IntRange(1, 100_000), default=10, show_default=True, help="How many to find.")
+@with_selection
 @with_settings
-def similar(settings: "Settings", text: str, top: int) -> None:
-    """Find texts that are written like TEXT: one JSON line each, the closest first."""
+def similar(settings: "Settings", text: str, top: int, selection: "Selection") -> None:
+    """Find texts that are written like a text or a document: one JSON line each, the closest first."""
+    keep_arrow_from_importing_pandas()
     from registra.lake.store import Lake
-    from registra.pipelines.style import similar as pipeline
+    from registra.pipelines.analysis import similar as pipeline
 
-    for row in pipeline.similar(Lake.existing(settings.lake), text, top):
+    for row in pipeline.similar(Lake.existing(settings.lake), text, top, selection):
         print_json(row)
