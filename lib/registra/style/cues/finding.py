@@ -37,7 +37,7 @@ class Cues:
 
     def __init__(self, reading: Reading, keys: np.ndarray) -> None:
         self.reading, self.keys = reading, keys
-        self._numbers = np.full(FIRST_SUBWORD + len(reading.table), -1, np.int32)
+        self._numbers = np.full(_key_count(reading), -1, np.int32)
         self._numbers[keys] = np.arange(len(keys))
 
     def numbers(self, keys: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Cues:
 
 def commonest_cues(reading: Reading, texts: Sequence[str], shapes: int, subwords: int) -> np.ndarray:
     """The keys of so many shapes, then so many subwords, from the one that most texts have. Each is in two at least."""
-    every = Cues(reading, np.arange(FIRST_SUBWORD + len(reading.table)))
+    every = Cues(reading, np.arange(_key_count(reading)))
     keys, counts = np.unique(Found.of(every.bags(texts)).cues, return_counts=True)
     keys = keys[np.argsort(-counts, kind="stable")[: (counts > 1).sum()]]
     return np.concatenate([keys[keys < FIRST_SUBWORD][:shapes], keys[keys >= FIRST_SUBWORD][:subwords]])
@@ -97,6 +97,10 @@ class Found(NamedTuple):
             if start < end:
                 np.dot(self.weights[start:end], table.take(self.cues[start:end], axis=0), sums[text])
         return sums.astype(np.float64)
+
+
+def _key_count(reading: Reading) -> int:
+    return FIRST_SUBWORD + int(reading.subwords.processor.vocab_size())
 
 
 def _shapes(texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray]]:
