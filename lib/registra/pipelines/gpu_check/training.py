@@ -12,7 +12,6 @@ import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from registra.learning.examples import SCHEMA
 from registra.learning.group import Group
 from registra.learning.hub import load_tokenizer
 from registra.learning.job import Job
@@ -24,6 +23,7 @@ from registra.register import accurate
 from registra.register.accurate_training import TuningJob
 from registra.register.cnn.model import Cnn, CnnJob, encode
 from registra.register.cnn.options import CnnOptions
+from registra.register.corpora import CORPUS
 from registra.register.examples import Examples
 from registra.register.options import RegisterOptions
 from registra.register.scheme import MAIN
@@ -53,7 +53,7 @@ def style_by_triplet(material: Material, texts: list[str], layers: int | None = 
 def register_tuning(material: Material, texts: list[str]) -> Lesson:
     texts = texts[:2000]
     rows = [{"text": text, "language": "nl", "labels": [MAIN[row % len(MAIN)]]} for row, text in enumerate(texts)]
-    examples = Examples.labelled(pa.Table.from_pylist(rows, SCHEMA))
+    examples = Examples.labelled(pa.Table.from_pylist(rows, CORPUS))
     job = TuningJob(examples, RegisterOptions(encoder=material.folder, tuned_layers=2), 0)
     return job, job.rows(examples, accurate.tokenise(load_tokenizer(material.folder), texts, 256))
 
