@@ -110,7 +110,9 @@ def cpu_seconds():
 
 
 def cost(pages=20_000, comments=60_000):
-    """`run` on a lake that holds documents and segments, in a warm session: the least of two turns each."""
+    """`run` on a lake that holds documents and segments, in a warm session: the mean of two turns each.
+
+    The JVM grows faster with each turn, so the order is mirrored, after one turn to warm up."""
     if not (texts := WORK / f"texts-{pages}").exists():
         write_texts(texts, int(pages))
     inputs = {"pages": texts, "comments": write_comments(WORK / f"comments-{comments}.zst", int(comments))}
@@ -127,14 +129,14 @@ def cost(pages=20_000, comments=60_000):
             ]
         )
         seconds = defaultdict(list)
-        for choice in ("shipped", "none") * 2:
+        for choice in ("shipped", "none", "shipped", "shipped", "none"):
             lake, before = shutil.copytree(start, fresh("labelled")), cpu_seconds()
             main(["run", "--lake", str(lake), f"--set=models.style={choice}"])
             seconds[choice].append(cpu_seconds() - before)
             if choice == "shipped":
                 stored = sum(file.stat().st_size for file in lake.glob("style_vectors/*.parquet"))
                 count = registra.open_lake(lake).count("style_vectors")
-        plain, with_vectors = min(seconds["none"]), min(seconds["shipped"])
+        plain, with_vectors = fmean(seconds["none"]), fmean(seconds["shipped"][1:])
         rows.append([name, count, plain, with_vectors, with_vectors / plain - 1, round(stored / count)])
     print(table(["texts", "count", "CPU seconds", "with vectors", "added", "bytes a row"], rows))
 

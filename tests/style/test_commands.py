@@ -110,6 +110,7 @@ def test_from_comments_to_similar_texts_and_forgetting(ask, lake, comments, tmp_
     read_alike(lake, tables=Lake(lake).tables().keys() & forgotten["deleted"])
 
 
+@pytest.mark.long
 def test_an_encoder_learns_its_authors_from_the_shipped_one(ask, lake):
     [report] = ask("train", "style", style__encoder="shipped", style__epochs=2, triplets__mismatches="random")
     untuned, tuned = (each["test/random"]["auc"] for each in (report["untuned"]["capped"], report["runs"][0]["scores"]))

@@ -19,7 +19,7 @@ from registra.style.losses import edit_loss, in_batch_loss, margin_loss
 from registra.style.options import StyleOptions, TripletOptions
 from registra.style.stel import make_items, score_tasks
 from registra.style.tokens import tokenise
-from registra.style.training import AuthorJob, Start, by_author
+from registra.style.training import AuthorJob, by_author, start_from
 from registra.style.verification import verify
 
 TEXTS = ["Baak soon, tuin!", "", " spaced  out \n", "ÉÉN 😂 漢字", "baak " * 3000, "Baak soon, tuin!"]
@@ -32,7 +32,7 @@ def trained(name, comments, **options):
     columns = {"author": "author", "text": "body", "thread_id": "link_id"}
     texts = pa.table({name: [one[key] for one in seen] for name, key in columns.items()} | {"language": ["nl"] * 540})
     settings = StyleOptions(max_tokens=64, **options)
-    start = Start(name, settings, texts["text"].to_pylist(), ["nl"] * 540)
+    start = start_from(name, settings, texts["text"].to_pylist(), ["nl"] * 540)
     job = pickle.loads(pickle.dumps(AuthorJob(start, settings, 0, dev, TripletOptions())))
     return start.tuned(train(job, by_author(texts)).network, "cpu"), start.untuned(0, "cpu"), dev
 
@@ -47,7 +47,12 @@ def transformer(comments, tiny_roberta):
     return trained(tiny_roberta, comments, epochs=8, layers=1, learning_rate=5e-3)
 
 
-@pytest.mark.parametrize("kind", ["scratch", "transformer"])
+@pytest.fixture(scope="module")
+def shipped(comments):
+    return trained("shipped", comments, epochs=4)
+
+
+@pytest.mark.parametrize("kind", ["scratch", "shipped", "transformer"])
 def test_training_tells_unseen_writers_apart(kind, request):
     tuned, untuned, dev = request.getfixturevalue(kind)
     assert verify(tuned.encode, dev)["accuracy"] > max(0.85, verify(untuned.encode, dev)["accuracy"])

@@ -12,6 +12,7 @@ import numpy as np
 
 from registra.learning.characters import KINDS, kinds_of
 from registra.learning.reading import Reading
+from registra.learning.subwords import MAX_CHARACTERS
 from registra.style.normalise import MENTION, URL
 
 FIRST_SUBWORD = 1 << 18
@@ -20,7 +21,8 @@ Bag = np.ndarray
 """The distinct cues of a text, each with its count in the same int32: `Found` unpacks them."""
 
 _COUNT_BITS = 12
-_OPENING, _ENDING = 9900, 100
+# Of a long text, as much as the reading takes, but with its true ending.
+_OPENING, _ENDING = MAX_CHARACTERS - 100, 100
 _START, _END, _PLACEHOLDER = "\x02", "\x03", "\x1a"
 # Any other character stands for its kind.
 _MARKS = f"{_START}{_END}{_PLACEHOLDER}\n\xa0{string.punctuation}’‘“”„«»–—"
