@@ -79,8 +79,8 @@ class Found(NamedTuple):
     """The root of each one's count."""
     texts: np.ndarray
     """The number of each one's text."""
-    count: int
-    """Of the texts."""
+    size: int
+    """How many texts there are."""
 
     @classmethod
     def of(cls, bags: Sequence[Bag]) -> Self:
@@ -90,12 +90,12 @@ class Found(NamedTuple):
 
     def only(self, kept: np.ndarray) -> Self:
         places = np.flatnonzero(kept)
-        return type(self)(self.cues.take(places), self.weights.take(places), self.texts.take(places), self.count)
+        return type(self)(self.cues.take(places), self.weights.take(places), self.texts.take(places), self.size)
 
     def sums(self, table: np.ndarray) -> np.ndarray:
         """For each text, the weighted sum of its cues' rows. Text by text, so that none affects another's numbers."""
-        sums = np.zeros((self.count, table.shape[1]), np.float32)
-        for text, (start, end) in enumerate(pairwise(self.texts.searchsorted(np.arange(self.count + 1)).tolist())):
+        sums = np.zeros((self.size, table.shape[1]), np.float32)
+        for text, (start, end) in enumerate(pairwise(self.texts.searchsorted(np.arange(self.size + 1)).tolist())):
             if start < end:
                 np.dot(self.weights[start:end], table.take(self.cues[start:end], axis=0), sums[text])
         return sums.astype(np.float64)

@@ -40,7 +40,7 @@ class Wording:
         is_word, votes, columns = self._by_cue
         found = found.only(is_word.take(found.cues, mode="clip"))
         languages = found.sums(votes).argmax(axis=1)
-        roots = np.zeros((found.count, WORDS + 1))
+        roots = np.zeros((found.size, WORDS + 1))
         roots[found.texts, columns[found.cues, languages[found.texts]]] = found.weights
         roots = roots[:, :WORDS]
         counts = self.rates[languages] * (np.square(roots).sum(axis=1, keepdims=True) + 1)
@@ -53,7 +53,7 @@ class Wording:
         shape, place = (self.words.max() + 2, len(self.words)), (self.words, np.arange(len(self.words))[:, None])
         votes, columns = np.zeros(shape, np.float32), np.full(shape, WORDS, np.uint8)
         votes[place], columns[place] = np.sqrt(self.rates), np.arange(WORDS)
-        return votes.any(axis=1), votes, columns
+        return votes.max(axis=1) > 0, votes, columns
 
 
 def _aligned(commonest: Sequence[np.ndarray]) -> np.ndarray:
