@@ -12,6 +12,7 @@ import numpy as np
 
 from registra.learning.characters import KINDS, kinds_of
 from registra.learning.reading import Reading
+from registra.learning.subwords import MAX_CHARACTERS
 from registra.style.normalise import MENTION, URL
 
 FIRST_SUBWORD = 1 << 18
@@ -20,7 +21,8 @@ Bag = np.ndarray
 """The distinct cues of a text, each with its count in the same int32: `Found` unpacks them."""
 
 _COUNT_BITS = 12
-_OPENING, _ENDING = 9900, 100
+# Of a long text, as much as the reading takes, but with its true ending.
+_OPENING, _ENDING = MAX_CHARACTERS - 100, 100
 _START, _END, _PLACEHOLDER = "\x02", "\x03", "\x1a"
 # Any other character stands for its kind.
 _MARKS = f"{_START}{_END}{_PLACEHOLDER}\n\xa0{string.punctuation}’‘“”„«»–—"
@@ -77,8 +79,8 @@ class Found(NamedTuple):
     """The root of each one's count."""
     texts: np.ndarray
     """The number of each one's text."""
-    count: int
-    """Of the texts."""
+    size: int
+    """How many texts there are."""
 
     @classmethod
     def of(cls, bags: Sequence[Bag]) -> Self:
@@ -88,12 +90,12 @@ class Found(NamedTuple):
 
     def only(self, kept: np.ndarray) -> Self:
         places = np.flatnonzero(kept)
-        return type(self)(self.cues.take(places), self.weights.take(places), self.texts.take(places), self.count)
+        return type(self)(self.cues.take(places), self.weights.take(places), self.texts.take(places), self.size)
 
     def sums(self, table: np.ndarray) -> np.ndarray:
         """For each text, the weighted sum of its cues' rows. Text by text, so that none affects another's numbers."""
-        sums = np.zeros((self.count, table.shape[1]), np.float32)
-        for text, (start, end) in enumerate(pairwise(self.texts.searchsorted(np.arange(self.count + 1)).tolist())):
+        sums = np.zeros((self.size, table.shape[1]), np.float32)
+        for text, (start, end) in enumerate(pairwise(self.texts.searchsorted(np.arange(self.size + 1)).tolist())):
             if start < end:
                 np.dot(self.weights[start:end], table.take(self.cues[start:end], axis=0), sums[text])
         return sums.astype(np.float64)
