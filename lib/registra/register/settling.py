@@ -16,6 +16,10 @@ from registra.register.fast import Blends, has_ngrams, language_numbers
 _THRESHOLDS = np.arange(0.2, 0.701, 0.01)
 # A label is trusted below even odds if it is right more often than wrong by this many standard errors.
 _STANDARD_ERRORS = 1.5
+# In a language without `MT` labels, even the surest guesses at it are mostly wrong. So there its
+# evidence keeps this share of its weight, from these odds, which still ranks the texts but
+# never makes it a label.
+_MT_SHARE, _MT_BIAS = 0.25, -3.5
 
 
 class Settled(NamedTuple):
@@ -41,7 +45,7 @@ def settle(
     counted = held_out.counted(training.known())
     blends = Blends(
         own=calibrate(evidence, targets, counted & has_ngrams(evidence), start),
-        other=calibrate(as_other, targets, counted, start),
+        other=_wary_of_mt(calibrate(as_other, targets, counted, start), held_out.classes),
     )
     probabilities = blends(evidence)
     rule = choose_rule(held_out.classes, probabilities * counted, held_out.given & counted)
@@ -54,7 +58,7 @@ def settle(
 def choose_rule(classes: Sequence[str], probabilities: np.ndarray, given: np.ndarray) -> Rule:
     """The thresholds with the best micro F1: one for the main registers, then one for the sub-registers.
 
-    A label that those would not clearly make more often right than wrong needs even odds."""
+    A label that those would not clearly make more often right than wrong needs even odds, and so does `MT`."""
     rule = Rule(list(classes))
     probabilities = rule.under_parents(probabilities)
     for name, columns in (("main_threshold", slice(rule.mains)), ("sub_threshold", slice(rule.mains, None))):
@@ -65,8 +69,15 @@ def choose_rule(classes: Sequence[str], probabilities: np.ndarray, given: np.nda
         rule = tried[top[len(top) // 2]]
     chosen = rule.applies(probabilities)
     right, wrong = (chosen & given).sum(axis=0), (chosen & ~given).sum(axis=0)
-    is_trusted = right - wrong > _STANDARD_ERRORS * np.sqrt(right + wrong)
+    is_trusted = (right - wrong > _STANDARD_ERRORS * np.sqrt(right + wrong)) & (np.array(classes) != "MT")
     return replace(rule, doubted=[code for code, trusted in zip(classes, is_trusted, strict=True) if not trusted])
+
+
+def _wary_of_mt(blend: Blend, classes: Sequence[str]) -> Blend:
+    is_mt = np.array(classes) == "MT"
+    return Blend(
+        (np.where(is_mt, _MT_SHARE, 1) * blend.weights).tolist(), np.where(is_mt, _MT_BIAS, blend.bias).tolist()
+    )
 
 
 def _starting_blend(examples: Examples, weights: Sequence[float]) -> Blend:
