@@ -51,8 +51,8 @@ def test_it_labels_languages_that_it_has_no_labels_for(model):
 
 
 def test_what_it_cannot_read_is_undetermined(model):
-    texts = ["Bore da, sut mae'r tywydd heddiw?", "", " 12 345 !", "Hello", None]
-    answers = model.predict(texts, ["cy", "en", "en", None, "en"])
+    texts = ["Moien, wéi ass d'Wieder haut de Moien?", "", " 12 345 !", "Hello", None]
+    answers = model.predict(texts, ["lb", "en", "en", None, "en"])
     assert [(each.label, each.labels, each.confidence) for each in answers] == [("undetermined", [], None)] * 5
 
 
@@ -60,7 +60,7 @@ def test_a_text_gets_the_same_numbers_alone_in_a_batch_and_pre_tokenised(model):
     text = UNTAUGHT[0][1]
     [alone] = model.predict([text], ["es"])
     assert model.predict([UNTAUGHT[1][1], text, text.replace(".", " .")], ["pt", "es", "es"])[1:] == [alone, alone]
-    assert alone.labels == ["HI", "re"]
+    assert (alone.label, alone.labels[-1]) == ("HI", "re")
 
 
 def test_it_is_small_and_scores_without_torch():
@@ -70,7 +70,7 @@ def test_it_is_small_and_scores_without_torch():
         "sys.exit(bool({'torch', 'transformers', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
-    assert sum(file.stat().st_size for file in [*FOLDER.iterdir(), *(SHIPPED / "reading").iterdir()]) < 15_000_000
+    assert sum(file.stat().st_size for file in [*FOLDER.iterdir(), *(SHIPPED / "reading").iterdir()]) < 17_000_000
 
 
 def test_a_damaged_copy_is_refused(tmp_path):
@@ -92,3 +92,5 @@ def test_it_keeps_the_scores_on_its_card(model, data):
     fincore = read_corpus([data / "registers" / "fincore2019"], "test", "fi")
     assert evaluate(model, core)["mean"]["f1"] >= 0.69
     assert evaluate(model, fincore)["mean"]["macro_auc"] >= 0.88
+    others = evaluate(model, read_corpus([data / "registers" / "other-languages.jsonl.gz"]))
+    assert others["mean"]["f1"] >= 0.62

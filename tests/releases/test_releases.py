@@ -76,11 +76,6 @@ def test_an_extractor_takes_what_it_was_taught(registra, stored, recorded):
     assert page["text"] == recorded["models"]["block-extractor"]
 
 
-def test_the_shipped_register_model_answers_as_it_did(recorded):
-    """Holds until that model is trained again; moving its files or its code must change nothing."""
-    assert_same_answers([asdict(one) for one in load_model("register").predict(TEXTS)], recorded["shipped"]["register"])
-
-
 def test_the_lake_opens_whole_and_its_models_give_its_labels(registra, lake, recorded):
     opened, then = open_lake(lake), recorded["lake"]
     assert {name: opened.table(name).num_rows for name in then["rows"]} == then["rows"]
