@@ -106,7 +106,7 @@ def languages(folder=SHIPPED / "register"):
 
 def self_training(teacher):
     """The shipped model's recipe with and without its teacher, in languages that neither has labels for."""
-    settings = Settings(registers=RegisterOptions(subword_units=1024))
+    settings = Settings(registers=RegisterOptions(teacher_documents=20_000))
     corpus, held_out = read_corpus([CORE, *TRANSLATED]), without_translations(read_corpus([OTHER]))
     taught = taught_examples(choose_model(teacher, "register", settings), corpus, str(WEB), None, settings)
     launch = partial(train, device=str(choose_device()))

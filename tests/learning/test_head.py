@@ -73,7 +73,7 @@ def test_six_texts_are_enough():
 
 
 def test_what_it_cannot_read_is_undetermined(topic):
-    answers = topic.predict(["", None, "12 !", "Bore da, sut mae'r tywydd?"], ["en", "en", None, "cy"])
+    answers = topic.predict(["", None, "12 !", "Moien, wéi ass et haut?"], ["en", "en", None, "lb"])
     assert [(each.label, each.confidence) for each in answers] == [("undetermined", None)] * 4
     assert topic.predict([]) == []
 
@@ -148,7 +148,7 @@ def test_it_scores_without_the_training_libraries(topic, tmp_path):
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.lists(st.tuples(st.text(max_size=60), st.sampled_from(["en", "de", "cy", None])), min_size=1, max_size=6))
+@given(st.lists(st.tuples(st.text(max_size=60), st.sampled_from(["en", "de", "lb", None])), min_size=1, max_size=6))
 def test_a_text_gets_the_same_answer_in_any_batch(topic, rows):
     alone = [topic.predict([text], [language])[0] for text, language in rows]
     assert topic.predict(*zip(*rows, strict=True)) == alone
