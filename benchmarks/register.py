@@ -45,7 +45,8 @@ LANGUAGES = ("fi", "fr", "sv", "tr")
 
 def rate(label, texts):
     """Texts per second of processor time, so that threads gain nothing."""
-    label(texts[:2])
+    # The middle one is French, so that what French needs is loaded too.
+    label(texts.take([0, len(texts) // 2]) if isinstance(texts, pa.Table) else texts[:2])
     shipped_reading()([str(number) for number in range(5000)])  # So that it remembers none of the texts.
     start = time.process_time()
     label(texts)

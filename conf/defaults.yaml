@@ -175,12 +175,14 @@ self_training:
 registers:
   # The registers to learn, each of which needs examples. Empty is all nine, and the sub-registers that occur.
   labels: []
-  # The languages to label; any other is `undetermined`. Empty is those trained on and 43 that transfer.
+  # The languages to label; any other is `undetermined`. Empty is those of the texts and 43 that transfer.
   languages: []
   # The share of the training texts on which probabilities are calibrated and thresholds chosen.
   held_out: 0.1
   # The encoder whose SentencePiece subwords and input embeddings the fast model starts from.
   embeddings: "FacebookAI/xlm-roberta-base"
+  # The width of a network that refines each subword's embedding. It pays with a teacher's many texts, on a GPU.
+  subword_units: 0
   # The accurate tier's encoder: a name on the Hugging Face hub, or a folder.
   encoder: "FacebookAI/xlm-roberta-base"
   # How many of its layers are used, from the bottom. The middle ones carry register best.
@@ -189,6 +191,8 @@ registers:
   tuned_layers: 0
   # Passes over the training texts when layers are tuned.
   tuned_epochs: 3
+  # The tokens in one step of tuning. More suit a GPU, and take more memory.
+  batch_tokens: 8192
   # The peak rate for tuned layers.
   learning_rate: 5e-05
   # The tokens of a text that an encoder reads. By default 256, and 512 for a ready classifier.
@@ -199,7 +203,7 @@ registers:
   tokenizer: null
   # The share of texts that a cascade sends to its accurate model, on data like the fast model's training data.
   cascade_share: 0.33
-  # The most documents of the lake that a teacher labels for its student.
+  # The most documents of the lake, and the most passages of `--web`, that a teacher labels for its student.
   teacher_documents: 50000
   # Where encoders run: `auto`, `cpu`, `cuda` or `cuda:N`. On a cluster, executors use the GPUs that Spark gives.
   device: "auto"

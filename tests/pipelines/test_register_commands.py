@@ -203,7 +203,13 @@ def test_a_student_with_refined_subwords_learns_a_language_from_unlabelled_passa
 
     texts, labels = zip(*((row["text"], row["labels"]) for row in made_up(60, 3)), strict=True)
     answers = load_folder(tmp_path / "student").predict(texts, ["cy"] * 60)
-    assert np.mean([each.label in given for each, given in zip(answers, labels, strict=True)]) > 0.9
+    assert np.mean([each.label in given for each, given in zip(answers, labels, strict=True) if given != "MT"]) > 0.9
+
+
+def test_machine_translation_is_a_label_only_in_a_language_that_has_examples_of_it(accurate):
+    texts = [f"{FILLER} {WORDS['MT']} {WORDS['MT']}"] * 2
+    for folder in (accurate, accurate / "fast"):
+        assert ["MT" in each.labels for each in load_folder(folder).predict(texts, ["en", "de"])] == [True, False]
 
 
 @pytest.mark.parametrize(
