@@ -77,12 +77,12 @@ def fit_head(train: pa.Table, dev: pa.Table, seed: int, *, task: str, answer: An
     standard = ((targets - means) / targets.std(axis=0).clip(1e-2)).astype(np.float32)
 
     read = shipped_reading()(rows.table["text"].to_pylist())
-    tokens, vectors = [text.tokens for text in read], np.array([text.vector for text in read])
+    counted, vectors = [text.counts for text in read], np.array([text.vector for text in read])
     genres = genre_layers()
     inputs = np.array([with_genres(vector, genres) for vector in vectors])
     sample = np.random.default_rng(seed).permutation(np.flatnonzero(rows.weights))[:_TEXTS_FOR_CHOOSING_NGRAMS]
-    ngrams = choose_ngrams([tokens[row] for row in sample], options.ngrams)
-    phrases = tf_idf(ngrams, tokens)
+    ngrams = choose_ngrams([counted[row] for row in sample], options.ngrams)
+    phrases = tf_idf(ngrams, counted)
 
     evidence, folds = np.zeros((len(targets), 2, targets.shape[1])), rows.held_out(seed)
     for fold in folds:

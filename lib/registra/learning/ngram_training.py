@@ -6,24 +6,24 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
-from registra.learning.subwords import Ngrams, count
+from registra.learning.subwords import Counts, Ngrams
 
 # The step between two int8 weights is in standard deviations.
 _RIDGE, _STEP = 0.7, 0.7
 
 
-def choose_ngrams(tokens: Sequence[np.ndarray], most: int, least_texts: int = 1) -> Ngrams:
+def choose_ngrams(counted: Sequence[Counts], most: int, least_texts: int = 1) -> Ngrams:
     """Those that occur in the most texts, with no weights yet."""
-    keys, texts = np.unique(np.concatenate([count(text).keys for text in tokens]), return_counts=True)
+    keys, texts = np.unique(np.concatenate([text.keys for text in counted]), return_counts=True)
     kept = np.sort(np.argsort(-texts, kind="stable")[: np.clip((texts >= least_texts).sum(), 1, most)])
-    rarity = (1 + np.log(len(tokens) / texts[kept])).astype(np.float32)
+    rarity = (1 + np.log(len(counted) / texts[kept])).astype(np.float32)
     return Ngrams(keys[kept], rarity, np.empty(0), np.empty(0))
 
 
-def tf_idf(chosen: Ngrams, tokens: Sequence[np.ndarray]) -> csr_array:
-    columns, values = zip(*(chosen.vector(count(text)) for text in tokens), strict=True)
+def tf_idf(chosen: Ngrams, counted: Sequence[Counts]) -> csr_array:
+    columns, values = zip(*map(chosen.vector, counted), strict=True)
     starts = np.cumsum([0, *map(len, columns)])
-    return csr_array((np.concatenate(values), np.concatenate(columns), starts), (len(tokens), len(chosen.keys)))
+    return csr_array((np.concatenate(values), np.concatenate(columns), starts), (len(counted), len(chosen.keys)))
 
 
 def regress(rows: csr_array, targets: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

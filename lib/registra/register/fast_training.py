@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from registra.learning.ngram_training import choose_ngrams, regress, tf_idf, with_weights
-from registra.learning.subwords import Ngrams
+from registra.learning.subwords import Ngrams, count
 from registra.register.embeddings import Embeddings, frequency_languages
 from registra.register.examples import Examples
 from registra.register.fast import FastModel, Scorer
@@ -55,11 +55,11 @@ def fit_ngrams(examples: Examples, tokens: Sequence[np.ndarray]) -> Ngrams:
     """Regress on how each text differs from its language's mean, so that no weight goes to the language itself."""
     is_used = examples.language_numbers > 0 if examples.trained_on else np.ones(len(tokens), bool)
     residuals, numbers = examples.targets[is_used], examples.language_numbers[is_used]
-    tokens = list(compress(tokens, is_used))
+    counted = [count(text) for text in compress(tokens, is_used)]
     for number in np.unique(numbers):
         residuals[numbers == number] -= residuals[numbers == number].mean(axis=0)
     # At unit variance, a rare class's scores are on the same scale as a common one's, near that of logits.
     residuals /= residuals.std(axis=0).clip(1e-2)
-    untrained = choose_ngrams(tokens, _NGRAMS, least_texts=2)
+    untrained = choose_ngrams(counted, _NGRAMS, least_texts=2)
     known = np.array([[False] * len(examples.classes), *examples.known().values()])
-    return with_weights(untrained, regress(tf_idf(untrained, tokens), residuals), known)
+    return with_weights(untrained, regress(tf_idf(untrained, counted), residuals), known)

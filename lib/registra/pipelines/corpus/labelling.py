@@ -57,9 +57,8 @@ def refresh_corpus(job: Job) -> None:
     The style vectors keep up too, unless they were behind it already."""
     if (versions := corpus_models(lake := job.lake)) is not None:
         models = {task: fetch_model(lake, version) for task, version in versions.items()}
-        if (encoder := vectors_encoder(lake)) and claimed_progress(lake, STYLE_VECTORS) >= claimed_progress(
-            lake, CORPUS
-        ):
+        encoder = vectors_encoder(lake)
+        if encoder and claimed_progress(lake, STYLE_VECTORS) >= claimed_progress(lake, CORPUS):
             models[STYLE.name] = choose_model(encoder, STYLE.name, job.settings)
         label_corpus(job, models)
 

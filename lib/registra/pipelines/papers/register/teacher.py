@@ -14,7 +14,7 @@ from registra.lake.tables.texts import CORPUS
 from registra.learning.model import Classifier
 from registra.learning.subwords import MAX_CHARACTERS
 from registra.learning.web_passages import read_web_passages
-from registra.pipelines.choosing import choose_model, load_here
+from registra.pipelines.choosing import choose_model, device_for, load_here
 from registra.pipelines.job import Job
 from registra.register.corpora import unlabelled
 from registra.register.decision import RegisterModel, Rule
@@ -97,7 +97,7 @@ def _label_on_executors(job: Job, teacher: StoredModel, texts: "DataFrame") -> T
     from registra.stages.score import score
 
     with job.step("teacher"):
-        shipped = ship(job.spark, teacher.folder, job.settings.registers.device)
+        shipped = ship(job.spark, teacher.folder, device_for(teacher, job.settings))
         spread = texts.repartition(job.spark.sparkContext.defaultParallelism)
         found = collect_arrow(score(spread, shipped, _probabilities, _PROBABILITIES, keep=texts.columns))
     found = found.sort_by("source")
